@@ -1,12 +1,13 @@
 """Kernels: plain Python functions that numba compiles on first use and caches on disk.
 
 numba is imported only when a kernel first runs compiled. Its own cache misses changes to callees
-in other files and to the bounds-check switch, so each kernel is cached under a digest of every
-file in its folder. A kernel may therefore use only routines and constants from that folder.
+in other files and to the bounds-check switch, so each kernel is cached under a digest of its own
+file and of all that it imports from the package, directly or not.
 """
 
 import hashlib
 import os
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -25,6 +26,7 @@ R = TypeVar("R")
 # Python does about this many inner-loop steps in the time that loading numba takes.
 _WORK_WORTH_COMPILING = 500_000
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
+_IMPORT = re.compile(r"^from ([\w.]+) import ", re.MULTILINE)
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _loading = threading.RLock()
 
@@ -103,7 +105,7 @@ def _dispatcher(function: Callable[P, R], options: dict[str, Any]) -> Callable[P
         helper, is_inlined = _unregistered.pop()
         register_jitable(**_OPTIONS, forceinline=is_inlined)(helper)
 
-    sources = _digest(Path(function.__code__.co_filename).parent)
+    sources = _digest(Path(function.__code__.co_filename))
     folder = cache_folder(f"kernels/{sources}-{numba.__version__}-{settings.BOUNDSCHECK or 0}")
     users_choice, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
     try:
@@ -160,9 +162,18 @@ def _teach_stay_separate() -> None:
 
 
 @cache
-def _digest(folder: Path) -> str:
-    paths = [Path(__file__), *sorted(folder.glob("*.py"))]
-    return hashlib.sha256(b"\0".join(path.read_bytes() for path in paths)).hexdigest()[:16]
+def _digest(file: Path) -> str:
+    files, digest = [file], hashlib.sha256()
+    for path in files:  # The list grows as imports are found.
+        text = path.read_text(encoding="utf-8")
+        digest.update(text.encode())
+        for module in _IMPORT.findall(text):
+            root = Path(__file__).parents[1] if module.startswith("rmlang.") else path.parent
+            place = root / module.replace(".", "/")
+            # An import from a package may name any of its modules.
+            found = [place.with_suffix(".py"), *sorted(place.glob("*.py"))]
+            files += [new for new in found if new not in files and new.is_file()]
+    return digest.hexdigest()[:16]
 
 
 @cache
