@@ -9,6 +9,7 @@ from rmlang.check.names import Name
 from rmlang.check.scope import Scope
 from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.formulas import FALSE, TRUE, Connective, Enters, Formula, Holds, Pays
+from rmlang.logic.guards import sequence
 from rmlang.syntax.tree import Node
 
 _Operator = Literal["and", "or", "not", "eventually", "always", "next", "until"]
@@ -39,7 +40,7 @@ class Formulas(NamedTuple):
             self._require_time(kind, node)
         if kind in _BOOLEAN or kind in _TEMPORAL:
             operands = [self.lower(child, scope, depth + 1) for child in node.children]
-            return Connective(_BOOLEAN.get(kind, cast(_Operator, kind)), tuple(operands))
+            return Connective(_BOOLEAN.get(kind, cast(_Operator, kind)), tuple(operands), node.span)
         if kind == "call" and node.children[0].text in ("any", "all", "sequence"):
             return self._call(node, scope, depth)
         if (
@@ -66,12 +67,7 @@ class Formulas(NamedTuple):
         if not operands:
             raise error("arguments", "a `sequence` needs at least one step", node.span)
         limits.GOAL_STATES.require(len(operands), "this sequence", node.span)
-        goal = Connective("eventually", (operands[-1],))
-        for operand in reversed(operands[:-1]):
-            goal = Connective(
-                "eventually", (Connective("and", (operand, Connective("next", (goal,)))),)
-            )
-        return goal
+        return sequence(operands)
 
     def _spread(self, node: Node, scope: Scope, depth: int) -> Sequence[Formula]:
         """An argument that may stand for many: `a[1..3]`, or `a[i] for i in 1..3`."""
@@ -120,7 +116,7 @@ class Formulas(NamedTuple):
             hint = "a label's name takes no quotes"
         elif node.kind in ("list", "NUMBER", "sum", "product"):
             hint = "join labels with `and`, `or` and `not`; `true` matches every step"
-        elif node.kind == "call" and node.children[0].text in ("F", "G", "X"):
+        elif node.kind == "call" and set(node.children[0].text) <= set("FGX"):
             hint = "write `eventually`, `always` or `next`"
         elif node.kind == "call":
             hint = "the functions over labels are `any`, `all` and, in a goal or test, `sequence`"

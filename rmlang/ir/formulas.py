@@ -31,10 +31,15 @@ class Enters:
 
 @frozen(cache_hash=True)
 class Connective:
-    """`and` and `or` take any number of operands, `until` two, and the others one."""
+    """`and` and `or` take any number of operands, `until` and `then` two, and the others one.
 
-    operator: Literal["and", "or", "not", "eventually", "always", "next", "until"]
+    `then` is how a `sequence` joins its parts. Its second operand must hold from the step after
+    the shortest stretch of the trace that satisfies its first.
+    """
+
+    operator: Literal["and", "or", "not", "eventually", "always", "next", "until", "then"]
     operands: tuple["Formula", ...]
+    span: Span | None = field(default=None, eq=False)
 
 
 Formula: TypeAlias = Holds | Pays | Enters | Connective

@@ -1,6 +1,6 @@
 """Building, walking and evaluating formulas. Nothing recurses, so no formula is too deep."""
 
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -33,6 +33,25 @@ def negation(formula: Formula) -> Formula:
     if isinstance(formula, Connective) and formula.operator == "not":
         return formula.operands[0]
     return Connective("not", (formula,))
+
+
+def sequence(stages: Sequence[Formula]) -> Formula:
+    """Each stage begins on the step after `eventually` the one before it is first fulfilled."""
+    rest = Connective("eventually", (stages[-1],))
+    for stage in reversed(stages[:-1]):
+        if is_guard(stage):
+            # A guard takes one step, so plain LTLf says the same.
+            and_then = Connective("and", (stage, Connective("next", (rest,))))
+            rest = Connective("eventually", (and_then,))
+        else:
+            rest = Connective("then", (Connective("eventually", (stage,)), rest))
+    return rest
+
+
+def is_guard(formula: Formula) -> bool:
+    """Whether it speaks of one step only."""
+    operators = (part.operator for part in parts(formula) if isinstance(part, Connective))
+    return {"and", "or", "not"}.issuperset(operators)
 
 
 def parts(formula: Formula) -> list[Formula]:

@@ -51,6 +51,8 @@ def _formula_text(formula: Formula, operands: list[Text]) -> Text:
             return Text(f" {operator} ".join(texts), AND if operator == "and" else OR)
         case Connective("until"):
             return Text(f"{operands[0].within(NOT)} until {operands[1].within(UNTIL)}", UNTIL)
+        case Connective("then"):
+            return Text(f"sequence({operands[0].text}, {operands[1].text})")
     return Text(f"{formula.operator} {operands[0].within(NOT)}", NOT)
 
 

@@ -7,6 +7,9 @@ satisfy. Its *step* is a diagram that asks the labels of one step, then whether 
     eventually f = f or (not last and owes(eventually f))
     always f     = f and (last or owes(always f))
     f until g    = g or (f and not last and owes(f until g))
+
+`f then g` follows f's own debt. If a trace could end here and satisfy f, the step is `next g`.
+Otherwise it is `next (d then g)`, where d is what f still owes. Each such d has a variable.
 """
 
 from collections.abc import Callable
@@ -26,13 +29,15 @@ class Progression:
         # Equal subformulas share a number. Each is an atom, or an operator on earlier numbers.
         self._numbers: dict[Holds | Pays | Enters | tuple[str, tuple[int, ...]], int] = {}
         self._owed: dict[int, int] = {}  # a subformula's variable
+        self._waits: dict[tuple[int, int], int] = {}  # the variable of two debts joined by `then`
+        self._waiting: dict[int, tuple[int, int]] = {}  # those debts, by that variable's level
         self.start = self._owes(fold(formula, self._number))
 
     def _number(self, part: Formula, operands: list[int]) -> int:
         key = (part.operator, tuple(operands)) if isinstance(part, Connective) else part
         number = self._numbers.setdefault(key, len(self._numbers))
         if isinstance(part, Connective) and part.operator not in ("and", "or", "not"):
-            self._owes(operands[0] if part.operator == "next" else number)
+            self._owes(operands[-1] if part.operator in ("next", "then") else number)
         return number
 
     def _owes(self, number: int) -> int:
@@ -57,11 +62,36 @@ class Progression:
         @cache
         def step(debt: int) -> int:
             for node in diagrams.nodes_under([debt], lambda node: node not in image):
+                level = diagrams.level[node]
+                if level not in replacement:
+                    first, second = self._waiting[level]
+                    replacement[level] = self._then(step(first), second)
                 low, high = image[diagrams.low[node]], image[diagrams.high[node]]
-                image[node] = diagrams.choose(replacement[diagrams.level[node]], high, low)
+                image[node] = diagrams.choose(replacement[level], high, low)
             return image[debt]
 
         return step
+
+    def _then(self, first: int, second: int) -> int:
+        """The step of `f then g`, from the step of f and the debt of g."""
+        diagrams = self._diagrams
+        image = {}
+        for remainder in diagrams.examples(first):
+            satisfied, owed = self.outcome(remainder)
+            debt = second if satisfied else self._waits_for(owed, second)
+            image[remainder] = diagrams.both(self._last ^ 1, debt)
+        for node in diagrams.nodes_under([first], diagrams.asks_label):
+            low, high = image[diagrams.low[node]], image[diagrams.high[node]]
+            image[node] = diagrams.node(diagrams.level[node], low, high)
+        diagrams.spend(len(image))
+        return image[first]
+
+    def _waits_for(self, first: int, second: int) -> int:
+        """The debt `first then second`."""
+        if (first, second) not in self._waits:
+            variable = self._waits[first, second] = self._diagrams.variable()
+            self._waiting[self._diagrams.level[variable]] = first, second
+        return self._waits[first, second]
 
     def _connect(self, number: int, operator: str, inner: tuple[int, ...], steps: list[int]) -> int:
         both, either = self._diagrams.both, self._diagrams.either
@@ -75,6 +105,8 @@ class Progression:
                 return both(now[0], either(self._last, self._owed[number]))
             case "until":
                 return either(now[1], both(now[0], both(self._last ^ 1, self._owed[number])))
+            case "then":
+                return self._then(now[0], self._owed[inner[1]])
         return self._diagrams.connect(operator, now)
 
     def outcome(self, remainder: int) -> tuple[bool, int]:

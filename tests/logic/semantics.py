@@ -39,6 +39,15 @@ def satisfies(formula, trace, at=0, outcomes=()):
     if not isinstance(formula, Connective):
         return outcomes[at][0] == formula.state
 
+    if formula.operator == "sequence":
+        first, *rest = formula.operands
+        if not rest:
+            return satisfies(join("eventually", first), trace, at, outcomes)
+        for end in range(at + 1, len(trace)):
+            if satisfies(join("eventually", first), trace[:end], at, outcomes):
+                return satisfies(join("sequence", *rest), trace, end, outcomes)
+        return False
+
     def holds(operand, step=at):
         return satisfies(formula.operands[operand], trace, step, outcomes)
 
@@ -59,7 +68,9 @@ def random_formula(rng: random.Random, atoms, depth, operators=BOOLEAN):
         atom = rng.choice([TRUE, FALSE]) if rng.random() < 0.03 else rng.choice(atoms)
         return Holds(atom) if isinstance(atom, str) else atom
     name = rng.choice(operators)
-    count = rng.choice((2, 2, 3)) if name in ("and", "or") else 2 if name == "until" else 1
+    count = (
+        rng.choice((2, 2, 3)) if name in ("and", "or", "sequence") else 2 if name == "until" else 1
+    )
     return join(name, *(random_formula(rng, atoms, depth - 1, operators) for _ in range(count)))
 
 
