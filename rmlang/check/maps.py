@@ -1,6 +1,7 @@
 """The text of a map to a grid."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from textwrap import dedent
 from typing import NamedTuple
 
@@ -8,12 +9,18 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.arrays import Bools, Int64s
+from rmlang.check.report import Report
 from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span, error
 from rmlang.ir.world import Grid
 
 STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))  # in the order of DIRECTION
 _THIN_WALLS = "|-"
 _THIN_GAPS = " .:"
+_ROW = re.compile(r"[^+]([^|-][^+-])+")
+_TAXI_ROW = re.compile(r"[^+]([^|-][:|])*[^|-][^+]")
+_DOTTED_ROW = re.compile(r"[^+](\.[ |])*\.[^+]")
+_BORDER = re.compile(r"\+[-+]*-\+")
+_FULL_FORM = "draw a line with `+` at its corners, such as `+ + + +`, between every two rows"
 
 
 class _Row(NamedTuple):
@@ -21,9 +28,11 @@ class _Row(NamedTuple):
     start: int
 
 
-def read_map(place: Span, walls: str, is_thin: bool, row_variable: int) -> Grid:
+def read_map(place: Span, walls: str, is_thin: bool, row_variable: int, report: Report) -> Grid:
     """`place` holds the rows and nothing else. `col` is the variable after `row`."""
     rows = _rows(place, is_thin)
+    if is_thin and _has_one_line_a_row(rows, place, walls):
+        rows = _with_lines_between(rows)
     limits.OBSERVATIONS.require(
         len(rows) * len(rows[0].text) / (4 if is_thin else 1), "this map", place
     )
@@ -35,6 +44,7 @@ def read_map(place: Span, walls: str, is_thin: bool, row_variable: int) -> Grid:
     )
     if is_thin:
         _check_thin(drawn, rows, place, walls)
+    report.add(*_doubts(rows, place, walls, is_thin))
     cells = drawn[1::2, 1::2].copy() if is_thin else drawn
     is_wall = _among(cells, walls)
     if is_wall.all():
@@ -100,9 +110,68 @@ def _rows(place: Span, is_thin: bool) -> list[_Row]:
     return [_Row(row.text.ljust(width), row.start) for row in rows]
 
 
+def _has_one_line_a_row(rows: Sequence[_Row], place: Span, walls: str) -> bool:
+    """Whether a thin map is in Taxi's style, with `:` or `|` between all neighbours in a row.
+
+    The full form has a line between every two rows. It is an error if a map could be either.
+    """
+    for row in rows[0], rows[-1]:
+        if ":" in row.text and _TAXI_ROW.fullmatch(row.text):
+            hint = "put a line such as `+-----+` above the first row and below the last"
+            raise error("map", "this thin map has no border here", _span(place, row), hint=hint)
+    lines = [row.text for row in rows[1:-1]]
+    if len(lines) < 2 or not any(":" in line for line in lines):
+        return False
+    is_taxi = all(map(_TAXI_ROW.fullmatch, lines))
+    # Every second line is either a row, or what lies between two rows.
+    seconds = rows[2:-1:2]
+    cells = {cell for row in seconds for cell in row.text[1::2]}
+    if len(lines) % 2 == 0 or not cells <= set(_THIN_WALLS + _THIN_GAPS + walls):
+        return is_taxi
+    if ":" in cells or not all(_ROW.fullmatch(row.text) for row in seconds):
+        return False
+    has_colon = any(":" in row.text for row in seconds)
+    # Blanks are unlikely to be cells if no other row has a blank cell.
+    has_cells = cells != {" "} or any(" " in line[1::2] for line in lines[::2])
+    if is_taxi and has_colon and has_cells:
+        return True
+    if not has_colon and not (is_taxi and has_cells):
+        return False
+    message = f"this map can be read both ways: as {len(lines)} rows, or as {len(lines) // 2 + 1}"
+    witness = "this line may be a row, or lie between two rows"
+    raise error("map", message, _span(place, seconds[0]), witness=witness, hint=_FULL_FORM)
+
+
+def _with_lines_between(rows: Sequence[_Row]) -> list[_Row]:
+    top, first, *others, bottom = rows
+    blank = _Row(" " * len(top.text), top.start)
+    return [top, first, *(line for row in others for line in (blank, row)), bottom]
+
+
+def _doubts(rows: Sequence[_Row], place: Span, walls: str, is_thin: bool) -> Iterator[Diagnostic]:
+    """Warnings about a sound map that looks like one of another kind."""
+    lines, row, message = [row.text for row in rows], rows[0], None
+    if is_thin:
+        seconds = rows[2:-1:2]
+        if seconds and all(_DOTTED_ROW.fullmatch(second.text) for second in seconds):
+            row, message = seconds[0], "this line looks like a row, but lies between two rows"
+            hint = _FULL_FORM
+    elif "-" not in walls and all(_BORDER.fullmatch(line) for line in (lines[0], lines[-1])):
+        message = "each character of this map is a cell, its border too"
+        hint = "if walls lie between cells, write `grid thin`"
+    elif len(gaps := {gap for line in lines for gap in line[1::2]}) == 1 and gaps <= set(" ,;"):
+        message = "each character of this map is a cell, and so is what separates them"
+        hint = "write the cells side by side, as in `A..#`"
+    if message:
+        yield Diagnostic("doubtful-map", message, _span(place, row), hint=hint, severity="warning")
+
+
 def _check_thin(drawn: Int64s, rows: Sequence[_Row], place: Span, walls: str) -> None:
     lines, characters = drawn.shape
-    shape = "a thin map of h by w cells has 2h + 1 lines of 2w + 1 characters, with its border"
+    shape = (
+        "a thin map of h by w cells has 2h + 1 lines of 2w + 1 characters, with its border; "
+        "h + 2 lines will do if `:` or `|` stands between all neighbours in a row"
+    )
     if lines % 2 == 0 or characters % 2 == 0 or min(lines, characters) < 3:
         message = f"this thin map has {lines} lines of {characters} characters"
         raise error("map", message, _span(place, rows[0]), hint=shape)

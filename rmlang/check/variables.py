@@ -7,7 +7,7 @@ from rmlang.check.expressions import reading, value_of
 from rmlang.check.lists import bounds
 from rmlang.check.maps import read_map
 from rmlang.check.names import duplicate
-from rmlang.check.report import Lazy
+from rmlang.check.report import Lazy, Report
 from rmlang.check.scope import Binding, Scope
 from rmlang.check.timing import constant
 from rmlang.check.values import Range, Value, mismatch, single
@@ -96,7 +96,9 @@ class Variables:
             raise duplicate("the grid", word, self._grid_node)
         first = len(self._pending)
         report = self._scope.context.report
-        grid = self._scope.context.grid = Lazy(report, lambda: _grid(statement, first, read))
+        grid = self._scope.context.grid = Lazy(
+            report, lambda: _grid(statement, first, read, report)
+        )
         self._grid_node = word
 
         def coordinate(name: str, axis: int) -> Read:
@@ -117,7 +119,7 @@ def _keyword(grid: Node, text: str) -> Node:
     return Node("NAME", text, (), grid.source, grid.start, grid.start + len("grid"))
 
 
-def _grid(statement: Node, row_variable: int, read: ReadFile) -> Grid:
+def _grid(statement: Node, row_variable: int, read: ReadFile, report: Report) -> Grid:
     if file := statement.part("map_file"):
         source = read(file)
         place = Span(source, 0, len(source.text))
@@ -125,9 +127,8 @@ def _grid(statement: Node, row_variable: int, read: ReadFile) -> Grid:
         drawn = next(child for child in statement.children if child.kind == "MAP")
         place = Span(drawn.source, drawn.start + 3, drawn.end - 3)
     walls = statement.part("walls")
-    return read_map(
-        place, walls.string if walls else "#", bool(statement.find("thin")), row_variable
-    )
+    is_thin = bool(statement.find("thin"))
+    return read_map(place, walls.string if walls else "#", is_thin, row_variable, report)
 
 
 def assigned_value(node: Node, kind: Type, scope: Scope) -> Expression:
