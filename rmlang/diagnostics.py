@@ -173,12 +173,20 @@ def error(
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
-    """A hint with the known name nearest to a mistyped one."""
-    from difflib import get_close_matches
+    """A hint with the known name nearest to a mistyped one, if any is near enough."""
+    from difflib import SequenceMatcher, get_close_matches
 
+    typed = name.casefold()[:100]
     spellings = {other.casefold(): other for other in known if other != name}
-    nearest = get_close_matches(name.casefold()[:100], spellings, n=1, cutoff=0.5)
-    return f"did you mean `{spellings[nearest[0]]}`?" if nearest else None
+    for guess in get_close_matches(typed, spellings, n=5, cutoff=0.5):
+        shorter, longer = sorted((typed, guess), key=len)
+        is_abbreviation = len(shorter) > 2 and longer.startswith(shorter)
+        # Unrelated words often share half their letters, but a slip seldom changes the first.
+        is_like = typed[:1] == guess[:1] and len(longer) - len(shorter) < 2
+        least = 0.75 if not is_like else 0.6 if len(longer) > 2 else 0.5
+        if is_abbreviation or SequenceMatcher(None, guess, typed).ratio() >= least:
+            return f"did you mean `{spellings[guess]}`?"
+    return None
 
 
 def spell_list(items: Sequence[str], conjunction: str = "and", most: int = 8) -> str:

@@ -143,6 +143,11 @@ FUNCTIONS: dict[str, tuple[str, Callable[[Call], Expression]]] = {
 
 _ELSEWHERE = {
     **dict.fromkeys(DISTRIBUTIONS, "a distribution stands alone, directly after `reward`"),
+    **dict.fromkeys(
+        ("random", "rand", "randint", "choice", "sample"),
+        "chance is written as a rule's outcomes, `0.3: x' = 1;  else: stay`, "
+        "or as a reward's distribution, `reward uniform(0, 1)`",
+    ),
     "move": "`move` is an update, and stands alone or after a probability: `0.7: move(action)`",
     "cell": "`cell_after(direction)` is the character on which a move would land",
     "sequence": "`sequence` belongs in a goal or a test",

@@ -18,6 +18,7 @@ COMMENT_HINT = "a comment starts with `#`"
 _QUOTES = 'text and cell characters take straight double quotes: `"A"`'
 _VARIABLE = "write `var x: 0..9`, `var key: bool` or `var place: {hall, lab}`"
 _TEMPORAL = "LTL's F, G, X and U are written `eventually`, `always`, `next` and `until`"
+_SYMBOLS = "LTL's `<>` or ◇ is written `eventually`, `[]` or □ `always`, and ○ `next`"
 _PAYING = "only a machine pays: give the world a label, and the machine an edge on it"
 _NUMBERED = "a name starts with a letter; for numbers, write `states s[0..3]` or `var x: 0..3`"
 _PRIME = "an update names the next value with a prime and one `=`: `x' = x + 1`"
@@ -39,6 +40,10 @@ _HABITS = (
     _Habit(r"", r"&&|∧", "write `and`, or a single `&`"),
     _Habit(r"", r"\|\||∨", "write `or`, or a single `|`"),
     _Habit(r"", r"[~¬]", "write `not`, or `!`"),
+    _Habit(r"\[\s*\]\s*", r"[\w(!<\[◇◊♢⋄]", _SYMBOLS, "until"),
+    _Habit(r"", r"[◇◊♢⋄□◻☐○◯]", _SYMBOLS),
+    _Habit(r"", r"<>", _SYMBOLS, "NUMBER"),
+    _Habit(r"\b[FGX]+\s*", r"<>", _SYMBOLS),
     _Habit(r"", r"<>|!==", "write `!=`"),
     _Habit(r"", r"===", "write `==`"),
     _Habit(r"", r"\^", "a power is written `**`"),
@@ -50,7 +55,8 @@ _HABITS = (
     _Habit(r"", r"->", _OUTCOMES, ":", "stay"),
     _Habit(r"", r"if\b", "a rule's condition follows `when`", "when"),
     _Habit(r"^on\b.*\bif\b.*", r"\{", "a rule's condition follows `when`"),
-    _Habit(r"", r"<?->|=>|→|implies\b", "write `not a or b` for `a implies b`", "until"),
+    _Habit(r"", r"<->|<=>|↔", "write `(a and b) or (not a and not b)` for `a <-> b`", "until"),
+    _Habit(r"", r"->|=>|→|implies\b", "write `not a or b` for `a implies b`", "until"),
     _Habit(r"(?<![\d.])\d+", r",\d+(?![\d.])(?!,\d)", "a decimal number takes a point: `0.7`"),
     _Habit(r"(^|=)\s*-?[\d.]+", r",", "a list stands in brackets: `[0.2, 0.8]`", "$END"),
     _Habit(r"\}\s*else\s+", r"if\b", "nest it: `else { if CONDITION { ... } }`"),
@@ -71,8 +77,10 @@ _HABITS = (
     _Habit(r"", r"reward\b", _PAYING, beside="stay"),
     _Habit(r"^reward\s*", r"", _PAYING, beside="stay"),
     _Habit(r"^", r"reward\b", _PAYING, beside="label"),
-    _Habit(r"\b[FGX]\s+", r"", _TEMPORAL, "until"),
+    _Habit(r"\b[FGX]+\s*", r"", _TEMPORAL, "until"),
     _Habit(r"", r"U\b", _TEMPORAL, "until"),
+    _Habit(r"", r"W\b", "write `(a until b) or always a` for LTL's `a W b`", "until"),
+    _Habit(r"", r"R\b", "write `not (not a until not b)` for LTL's `a R b`", "until"),
     _Habit(r"", r"mod\b", "a remainder is written `%`", "**"),
     _Habit(r"^(var|actions|states|final)\b.*", r"\d", _NUMBERED, "NAME"),
     _Habit(r"", r":=?|==", "write a single `=` here", "="),

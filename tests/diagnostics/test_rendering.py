@@ -45,3 +45,12 @@ def test_the_nearest_name_ignores_case_and_is_never_far():
     assert did_you_mean("n", ["M", "N"]) == "did you mean `N`?"
     assert did_you_mean("keybord", ["key", "keyboard"]) == "did you mean `keyboard`?"
     assert did_you_mean("zebra", ["west"]) is None
+
+
+def test_a_guess_is_a_slip_of_the_hand_and_not_another_word():
+    known = ["floor", "normal", "min", "max", "any", "len", "position", "key", "s1"]
+    for word in ("log", "random", "sin", "tanh", "argmax", "mean", "door", "ten"):
+        assert did_you_mean(word, known) is None
+    slips = {"flor": "floor", "mxa": "max", "maximum": "max", "pos": "position", "kex": "key"}
+    for word, meant in slips.items():
+        assert did_you_mean(word, known) == f"did you mean `{meant}`?"
