@@ -1,18 +1,41 @@
 """The labels that a machine may read: those that it declares, and those of its world."""
 
+from collections.abc import Mapping, Sequence
+
 from rmlang.check.blocks import listed_names
 from rmlang.check.names import Name, Names
 from rmlang.check.scope import Scope
 from rmlang.check.unknown import CONSTANT_HINTS
-from rmlang.diagnostics import Span
+from rmlang.diagnostics import Span, error
 from rmlang.syntax.tree import Node
 
 
-class Alphabet:
-    """With no `labels` statement and no world, it is whatever the machine reads."""
+def other_names(machine: Node, blocks: Sequence[Node]) -> dict[str, str]:
+    """What the spec's other worlds and machines name, as in {"Wood": "a machine"}."""
+    others = [block for block in blocks if block.children[0].text != machine.children[0].text]
+    meanings = {}
+    # States and labels often share a name, so only a goal, which has no states, is held to them.
+    if others and any(node.kind == "goal" for node in machine.walk()):
+        for other in others:
+            labels = _words(other, "labels", "guard")
+            for state in _words(other, "states", "final") - labels:
+                meanings[state] = f"a state of `{other.children[0].text}`"
+    return meanings | {other.children[0].text: f"a {other.kind}" for other in others}
 
-    def __init__(self, owner: str, world: Names | None, scope: Scope) -> None:
+
+def _words(block: Node, *kinds: str) -> set[str]:
+    statements = (node for node in block.walk() if node.kind in kinds)
+    return {word.text for node in statements for word in node.walk() if word.kind == "NAME"}
+
+
+class Alphabet:
+    """With no `labels` statement and no world, it is whatever names nothing else."""
+
+    def __init__(
+        self, owner: str, world: Names | None, scope: Scope, others: Mapping[str, str]
+    ) -> None:
         self._world = world
+        self._others = others
         self._report = scope.context.report
         self._declared, self._read, self._plain, self._grouped = (
             Names("label", owner, scope.context.doubtful) for _ in range(4)
@@ -53,16 +76,24 @@ class Alphabet:
             self._world.number(name, self._hint(name, scope))
         elif not self._is_declared and (not self._is_open or name.base in CONSTANT_HINTS):
             self._read.number(name, self._hint(name, scope))
+        elif not self._is_declared and (meaning := self._meaning(name, scope)):
+            hint = f"if there is a label of that name too, declare the labels: `labels {name}, ...`"
+            message = f"`{name.base}` is {meaning}, and a machine sees only labels"
+            raise error("not-a-label", message, name.node.span, hint=hint)
         if self._is_open:
             self._read.declare(name)
         return str(name)
+
+    def _meaning(self, name: Name, scope: Scope) -> str | None:
+        binding = scope.find(name.base)
+        return f"a {binding.kind}" if binding else self._others.get(name.base)
 
     def _hint(self, name: Name, scope: Scope) -> str | None:
         if self._world and name.base in self._world.families:
             is_known = name in self._world
             return "the world has it, so add it to the machine's `labels`" if is_known else None
-        if binding := scope.find(name.base):
-            return f"`{name.base}` is a {binding.kind}, and a machine sees only labels"
+        if meaning := self._meaning(name, scope):
+            return f"`{name.base}` is {meaning}, and a machine sees only labels"
         if name.base in scope.context.action_names:
             return f"to see an action, give the world a label: `label did = action == {name}`"
         return CONSTANT_HINTS.get(name.base)

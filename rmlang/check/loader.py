@@ -132,9 +132,9 @@ def _check(
         machine_checker = machine_ir = None
         tests = [(node, scope) for node in files.root.children if node.kind == "test"]
         if machine:
-            machine_checker = MachineChecker(
-                machine, scope, world_checker.labels if world_checker else None
-            )
+            labels = world_checker.labels if world_checker else None
+            blocks = files.definitions("world", "machine")
+            machine_checker = MachineChecker(machine, scope, labels, blocks)
             machine_ir = machine_checker.check()
             if machine.source is files.root.source:
                 tests += [

@@ -1,10 +1,11 @@
 """A `machine` block to its IR."""
 
+from collections.abc import Sequence
 from typing import Literal, cast
 
 from attrs import evolve
 
-from rmlang.check.alphabet import Alphabet
+from rmlang.check.alphabet import Alphabet, other_names
 from rmlang.check.blocks import (
     Statement,
     declare_lets,
@@ -30,13 +31,16 @@ _GOAL_REWARD = Reward("constant", (Constant(1, "int"),))
 
 
 class MachineChecker:
-    def __init__(self, node: Node, outer: Scope, world_labels: Names | None) -> None:
+    def __init__(
+        self, node: Node, outer: Scope, world_labels: Names | None, blocks: Sequence[Node]
+    ) -> None:
+        """`blocks` are all the worlds and machines of the spec."""
         self._name = node.children[0]
         self._statements = node.children[1].children
         self.scope = outer.inner(self._name)
         self._report = outer.context.report
         self._title = f"machine `{self._name.text}`"
-        self.alphabet = Alphabet(self._title, world_labels, outer)
+        self.alphabet = Alphabet(self._title, world_labels, outer, other_names(node, blocks))
         self._states = Names("state", self._title, outer.context.doubtful)
         self._running = 0  # how many states are not final
         self._has_lost_states = False  # to an error, so that a test cannot be held to them
@@ -152,21 +156,30 @@ class MachineChecker:
         return any(part.text in self.scope.context.doubtful for part in statement.walk())
 
     def _from_goal(self, goals: list[Statement]) -> Machine:
+        from rmlang.logic.early_endings import early_endings
         from rmlang.logic.goals import goal_machine
 
         node, scope = goals[0]
         if goals[1:]:
             raise duplicate("the goal", goals[1].node, node, "join them with `and` or `or`")
-        written_goal = node.children[1 if node.find("repeat") else 0]
+        repeat = bool(node.find("repeat"))
+        written_goal = node.children[1 if repeat else 0]
         with self._report:
             goal = self.formulas("goal").lower(written_goal, scope)
         reward = self._reward(node, scope, _GOAL_REWARD)
         if self._report.failed:
             raise AlreadyReported
-        machine = goal_machine(
-            self._name.text, goal, bool(node.find("repeat")), reward, self.alphabet.spellings(),
-            self.alphabet.exclusive, written_goal.span,
-        )  # fmt: skip
+        warnings = early_endings(goal, repeat, written_goal.span)
+        try:
+            machine = goal_machine(
+                self._name.text, goal, repeat, reward, self.alphabet.spellings(),
+                self.alphabet.exclusive, written_goal.span,
+            )  # fmt: skip
+        except RmlangError as fault:
+            if fault.diagnostics[0].code == "impossible-goal":
+                self._report.add(*warnings)  # they are the likely cause
+            raise
+        self._report.add(*warnings)
         for state in machine.states + machine.finals:
             self._states.declare(Name(state, (), node))
         return evolve(machine, span=self._name.span)
