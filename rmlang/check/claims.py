@@ -61,7 +61,9 @@ def _step(node: Node, scope: Scope, machine: MachineChecker) -> TraceStep:
 def _gain(node: Node, scope: Scope) -> ExpectedGain:
     written, *within = node.children
     gain = float(fixed(written, scope, "number", "an expected gain"))
-    tolerance = _last_digit(written.children[1] if written.kind == "signed" else written)
+    exact = _EXACT * min(abs(gain), 1)
+    rounding = _last_digit(written.children[1] if written.kind == "signed" else written)
+    tolerance = rounding + min(exact, 1e-12) if rounding else exact
     for margin in within:
         tolerance = float(fixed(margin, scope, "number", "a tolerance"))
         if tolerance < 0:
@@ -70,9 +72,9 @@ def _gain(node: Node, scope: Scope) -> ExpectedGain:
 
 
 def _last_digit(node: Node) -> float:
-    """Half a unit in the last place of a decimal, unless it is too short to be a rounded one."""
+    """Half a unit in the last place of a decimal, or 0 if it is too short to be a rounded one."""
     digits, _, exponent = node.text.lower().partition("e")
     decimals = digits.partition(".")[2]
     if node.kind != "NUMBER" or not decimals or len(digits.replace(".", "").lstrip("0")) < 3:
-        return _EXACT
-    return float(f"0.{'0' * len(decimals)}5e{exponent or 0}") + 1e-12
+        return 0
+    return float(f"0.{'0' * len(decimals)}5e{exponent or 0}")

@@ -4,7 +4,6 @@ The search is breadth first, over pairs of a machine state and what the negated 
 asks for. Each step covers all label sets at once.
 """
 
-import math
 import operator
 from collections.abc import Iterator
 from functools import cache, reduce
@@ -23,6 +22,8 @@ from rmlang.verify.rewards import (
     mean_range,
     needs_world,
     reads_world,
+    reward_range,
+    same_reward,
     step_reward_regions,
 )
 
@@ -34,11 +35,6 @@ _COMPARE = {
 }  # fmt: skip
 
 
-def same_reward(first: float, second: float) -> bool:
-    """Equal but for rounding, so that 0.1 on top of 0.2 is 0.3."""
-    return math.isclose(first, second, rel_tol=1e-12, abs_tol=1e-15)
-
-
 def counterexample(machine: Machine, claim: Formula, world: World | None = None) -> Trace | None:
     """A shortest trace that does not satisfy the claim. `world` bounds the rewards that read it."""
     regions = Regions(machine, [claim])
@@ -47,6 +43,7 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
     progression = Progression(diagrams, negation(claim))
     taken = cache(regions.taken)
     means = cache(lambda reward: mean_range(reward, world))
+    scale = cache(lambda: reward_range(machine, world))
 
     @cache
     def targets(state: int) -> dict[int, int]:
@@ -58,10 +55,12 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
     @cache
     def verdicts(mean: MeanRange, atom: Pays) -> tuple[int, int]:
         """With `always` rewards on top of `mean`: where the atom holds, and where it is open."""
-        sums = step_reward_regions(
-            regions, means, lambda extra: _compares(mean.plus(extra), atom) is not None
-        )
-        judged = [(_compares(mean.plus(extra), atom), region) for extra, region in sums.items()]
+
+        def judge(extra: MeanRange) -> bool | None:
+            return _compares(mean.plus(extra), atom, scale())
+
+        sums = step_reward_regions(regions, means, lambda extra: judge(extra) is not None)
+        judged = [(judge(extra), region) for extra, region in sums.items()]
         return (
             diagrams.any_of(region for verdict, region in judged if verdict),
             diagrams.any_of(region for verdict, region in judged if verdict is None),
@@ -107,9 +106,9 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
     return None
 
 
-def _compares(mean: MeanRange, atom: Pays) -> bool | None:
+def _compares(mean: MeanRange, atom: Pays, rewards: MeanRange) -> bool | None:
     """None if it depends on the observation or the action."""
-    low, high = (atom.amount if same_reward(end, atom.amount) else end for end in mean)
+    low, high = (atom.amount if same_reward(end, atom.amount, rewards) else end for end in mean)
     nearest = min(max(atom.amount, low), high)
     verdicts = {_COMPARE[atom.comparison](value, atom.amount) for value in (low, nearest, high)}
     return verdicts.pop() if len(verdicts) == 1 else None

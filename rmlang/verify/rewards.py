@@ -1,5 +1,6 @@
 """What rewards pay, as far as labels alone decide it."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 from itertools import accumulate
@@ -67,6 +68,18 @@ def mean_range(reward: Reward, world: World | None = None) -> MeanRange:
         return MeanRange(mean, mean)
     means = _table(reward, world).mean
     return MeanRange(float(means.min()), float(means.max()))
+
+
+def reward_range(machine: Machine, world: World | None) -> MeanRange:
+    """Bounds on 0 and on the mean of every reward that the machine names."""
+    means = [0.0, *(end for paid in set(rewards_of(machine)) for end in mean_range(paid, world))]
+    return MeanRange(min(means), max(means))
+
+
+def same_reward(first: float, second: float, rewards: MeanRange) -> bool:
+    """Equal but for rounding, so that 0.1 on top of 0.2 is 0.3. `rewards` gives the scale."""
+    scale = min(max(-rewards.low, rewards.high), 1)
+    return math.isclose(first, second, rel_tol=1e-12, abs_tol=1e-15 * scale)
 
 
 def _table(reward: Reward, world: World | None) -> MachineTable:

@@ -11,7 +11,8 @@ from rmlang.ir.machine import Edge
 from rmlang.ir.spec import ExpectedGain, Property, Spec, Test, TraceStep
 from rmlang.logic.printing import label_set_text
 from rmlang.model.task import Task
-from rmlang.verify.properties import counterexample, same_reward
+from rmlang.verify.properties import counterexample
+from rmlang.verify.rewards import MeanRange, reward_range, same_reward
 from rmlang.verify.stepping import Stepper
 
 _MOST_STEPS_SHOWN = 30
@@ -69,7 +70,7 @@ class _Tester:
                 cause = f"step {count} leaves the machine in `{target}`, not `{step.state}`"
             elif step.reward is not None:
                 paid = self._stepper.step(state, labels).mean
-                if not same_reward(paid, step.reward):
+                if not same_reward(paid, step.reward, self._rewards):
                     cause = f"step {count} pays {paid:.13g}, not {step.reward:.13g}"
             if cause:
                 written = edge.span if edge and not self._machine.from_goal else None
@@ -97,12 +98,21 @@ class _Tester:
         found = self._optimal_gain
         if found is None:
             yield Diagnostic("failed-test", "a gain needs a world, and there is none", claim.span)
-        elif not (gap := abs(found - claim.gain)) <= claim.tolerance + 1e-12 * abs(found):
+        elif not (gap := abs(found - claim.gain)) <= claim.tolerance + self._rounding(found):
             cause = f"the optimal gain is {found:.10g}, not {claim.gain:.10g}"
             witness = f"they differ by {gap:.3g}, and the test allows {claim.tolerance:.3g}"
             is_near = gap < 0.1 * abs(found)
             hint = "if it is rounded, add a tolerance, as in `within 1e-3`" if is_near else None
             yield Diagnostic("failed-test", cause, claim.span, witness=witness, hint=hint)
+
+    def _rounding(self, gain: float) -> float:
+        """How far floating point may move a gain. Where rewards and costs cancel, that is more."""
+        cancelling = min(-self._rewards.low, self._rewards.high)
+        return 1e-12 * abs(gain) + min(1e-15 * cancelling, 1e-9)
+
+    @cached_property
+    def _rewards(self) -> MeanRange:
+        return reward_range(self._machine, self._task.world if self._task else None)
 
     @cached_property
     def _optimal_gain(self) -> float | None:

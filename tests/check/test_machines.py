@@ -95,9 +95,9 @@ def claim(text):
         ("0.0500", 5e-5),
         ("-2.50", 0.005),
         ("1.0", 1e-9),
-        ("0.05", 1e-9),
+        ("0.05", 1e-9 * 0.05),
         ("1.25e-3", 5e-6),
-        ("1/15", 1e-9),
+        ("1/15", 1e-9 / 15),
         ("1", 1e-9),
         ("0.5 within 0.2", 0.2),
     ],
@@ -136,3 +136,28 @@ def test_never_before_allows_the_step_of_the_deadline_itself():
     for trace in itertools.product(["", "a", "b", "ab"], repeat=4):
         early = itertools.takewhile(lambda labels: "b" not in labels, trace)
         assert satisfies(formula, trace) == ("a" not in early)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "machine Wood { goal eventually tree }\nmachine M { goal sequence(Wood, iron) }",
+        "machine Wood { goal eventually tree }\nmachine M { states s; s -> s on Wood }",
+        "machine A { states s; final Wood; s -> Wood on tree }\nmachine M { goal eventually Wood }",
+        "param Wood = true\nmachine M { goal eventually Wood }",
+        "machine M { let Wood = 3; goal eventually Wood }",
+        "machine M { states s; for Wood in 1..2 { always on Wood reward 1 } }",
+    ],
+)
+def test_what_names_something_else_is_no_label_unless_declared(text):
+    assert codes(text, machine="M") == ["not-a-label"]
+    declared = text.replace("machine M {", "machine M { labels Wood, iron;")
+    assert "Wood" in loaded(declared, machine="M").machine.labels
+
+
+def test_a_label_may_share_its_name_with_a_state_or_its_own_machine():
+    text = """
+        machine A { states start, key; start -> key on key }
+        machine door { goal sequence(key, door) }"""
+    assert loaded(text, machine="A").machine.labels == ("key",)
+    assert loaded(text, machine="door").machine.labels == ("key", "door")
