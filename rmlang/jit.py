@@ -3,15 +3,19 @@
 numba is imported only when a kernel first runs compiled. Its own cache misses changes to callees
 in other files and to the bounds-check switch, so each kernel is cached under a digest of its own
 file and of all that it imports from the package, directly or not.
+
+Two processes that add different entries to one of numba's cache indexes can cross them. So each
+signature and processor has a folder of its own, and the cache needs no lock.
 """
 
 import hashlib
 import os
 import re
+import shutil
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, Generic, ParamSpec, TypeVar
@@ -27,6 +31,8 @@ R = TypeVar("R")
 _WORK_WORTH_COMPILING = 500_000
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _IMPORT = re.compile(r"^from ([\w.]+) import ", re.MULTILINE)
+_COMPILING = "Compiling kernels, which takes some seconds and happens once."
+_NOT_KEPT = "Kernels are compiled every time until RMLANG_CACHE names a writable folder with room."
 _unregistered: list[tuple[Callable[..., Any], bool]] = []
 _loading = threading.RLock()
 
@@ -61,7 +67,9 @@ class Kernel(Generic[P, R]):
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         if self._compiled is None:
             with _loading:
-                self._compiled = self._compiled or _dispatcher(self.interpreted, self._options)
+                self._compiled = self._compiled or _off_main_thread(
+                    lambda: _dispatcher(self.interpreted, self._options)
+                )
         return self._compiled(*args, **kwargs)
 
     def sized(self, work: float) -> Callable[P, R]:
@@ -93,41 +101,85 @@ def in_place_kernel(function: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(function, allocates=False)
 
 
+def _off_main_thread(work: Callable[[], R]) -> R:
+    """Ctrl-C is raised on the main thread, and aborts the process if that is inside LLVM."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result()
+
+
 def _dispatcher(function: Callable[P, R], options: dict[str, Any]) -> Callable[P, R]:
     import numba
-    from filelock import FileLock
-    from numba.core import config
     from numba.extending import register_jitable
 
-    settings: Any = config
+    dispatcher: Any = numba.njit(**options)(function)
+    if dispatcher is function:
+        # NUMBA_DISABLE_JIT is set. Compiled code wraps around and divides by zero silently.
+        silent: Callable[P, R] = np.errstate(all="ignore")(function)
+        return silent
+
     _teach_stay_separate()
     while _unregistered:
         helper, is_inlined = _unregistered.pop()
         register_jitable(**_OPTIONS, forceinline=is_inlined)(helper)
 
     sources = _digest(Path(function.__code__.co_filename))
-    folder = cache_folder(f"kernels/{sources}-{numba.__version__}-{settings.BOUNDSCHECK or 0}")
-    users_choice, settings.CACHE_DIR = settings.CACHE_DIR, str(folder)
-    try:
-        dispatcher: Any = numba.njit(cache=folder is not None, **options)(function)
-    finally:
-        settings.CACHE_DIR = users_choice
-
     compile_plainly = dispatcher.compile
 
-    def compile_guarded(signature: Any) -> Any:
-        # Two processes that add to one cache index at once can cross its entries.
-        lock = FileLock(folder / f"{function.__name__}.lock") if folder else nullcontext()
-        with lock, _quick_loading(dispatcher.targetctx, cached=folder is not None):
+    def load_or_compile(signature: Any) -> Any:
+        with _quick_loading(dispatcher.targetctx):
+            folder = _enable_cache(dispatcher, f"{sources} {signature}")
+            # A damaged file fails to load, and after that a full disk can fail to save. Compiled
+            # code stays in memory even so, where the next attempt finds it.
+            for _ in range(2 if folder else 0):
+                try:
+                    return compile_plainly(signature)
+                except numba.NumbaError:
+                    raise
+                except Exception as fault:
+                    shutil.rmtree(str(folder), ignore_errors=True)
+                    if isinstance(fault, OSError):
+                        _say_once(_NOT_KEPT)
             return compile_plainly(signature)
 
-    dispatcher.compile = compile_guarded
+    dispatcher.compile = lambda signature: _off_main_thread(lambda: load_or_compile(signature))
     compiled: Callable[P, R] = dispatcher
     return compiled
 
 
+def _enable_cache(dispatcher: Any, key: str) -> Path | None:
+    """Cache the dispatcher in the folder for `key` on this processor, if that can be written."""
+    import numba
+    from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
+
+    config: Any = numba.config
+    parts = [key, numba.__version__, bool(config.BOUNDSCHECK), get_host_cpu_name()]
+    parts += [config.CPU_NAME, config.CPU_FEATURES, bool(config.ENABLE_AVX)]
+    with suppress(RuntimeError):  # LLVM cannot list the features on every platform.
+        parts.append(get_host_cpu_features().flatten())
+    name = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+    folder = cache_folder(f"kernels/{dispatcher.__name__}-{name}")
+
+    users_choice = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    # With its other locators, numba would fall back on writing beside the package.
+    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder or ""), "UserProvidedCacheLocator"
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        _say_once(_NOT_KEPT)
+        return None
+    finally:
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users_choice
+    return folder
+
+
 @contextmanager
-def _quick_loading(context: Any, cached: bool) -> Iterator[None]:
+def _quick_loading(context: Any) -> Iterator[None]:
     """Load from the cache without importing numba's compiler, and say so if it must compile."""
     from numba.core import compiler_lock, event
     from numba.core.runtime.nrt import rtsys
@@ -135,7 +187,7 @@ def _quick_loading(context: Any, cached: bool) -> Iterator[None]:
     class OnCompiling(event.Listener):
         def on_start(self, event: Any) -> None:
             vars(context).pop("refresh", None)
-            _announce(cached)
+            _say_once(_COMPILING)
 
         def on_end(self, event: Any) -> None:
             pass
@@ -177,6 +229,5 @@ def _digest(file: Path) -> str:
 
 
 @cache
-def _announce(cached: bool) -> None:
-    when = "once" if cached else "every time until RMLANG_CACHE names a writable folder"
-    print(f"Compiling kernels, which takes some seconds and happens {when}.", file=sys.stderr)
+def _say_once(message: str) -> None:
+    print(message, file=sys.stderr)

@@ -1,15 +1,17 @@
 """Rows of 32 floats held in vector registers, for kernels. Importing this loads numba.
 
-numba's own loops keep a running row in memory, which makes a sweep several times slower.
+numba's own loops keep a running row in memory, which makes a sweep several times slower. Each
+operation is defined in NumPy, which runs when the JIT is disabled, and then as LLVM instructions.
 """
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from rmlang.arrays import Floats
 
@@ -30,7 +32,6 @@ class _RowModel(models.PrimitiveModel):
 register_model(_RowType)(_RowModel)
 _ROW = _RowType("Row")
 _TABLE = types.float64[:, ::1]
-_instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 
 
 def aligned_table(rows: int) -> Floats:
@@ -38,6 +39,34 @@ def aligned_table(rows: int) -> Floats:
     memory = np.empty(rows * LANES + _CACHE_LINE // 8)
     skipped = -memory.ctypes.data % _CACHE_LINE // 8
     return memory[skipped : skipped + rows * LANES].reshape(rows, LANES)
+
+
+def filled(value: float) -> Floats:
+    """A row with one value in every lane."""
+    return np.full(LANES, value)
+
+
+def plus_scaled(row: Floats, weight: float, table: Floats, index: int) -> Floats:
+    total: Floats = row + weight * table[index]
+    return total
+
+
+def least(first: Floats, second: Floats) -> Floats:
+    """The minimum, lane by lane."""
+    return np.where(first < second, first, second)
+
+
+def store(table: Floats, index: int, row: Floats) -> None:
+    table[index] = row
+
+
+def _compiles(operation: Callable[..., Any], signature: Any) -> Callable[[Any], Any]:
+    """Decorates the function that emits the instructions of `operation`."""
+    declare: Any = type_callable
+    implement: Callable[..., Callable[[Any], Any]] = lower_builtin
+    # The typer has the operation's own parameters, to which numba binds each call.
+    declare(operation)(lambda context: wraps(operation)(lambda *given: signature))
+    return implement(operation, *signature.args)
 
 
 def _repeated(builder: Any, value: Any) -> Any:
@@ -51,39 +80,24 @@ def _address(context: Any, builder: Any, table: Any, index: Any) -> Any:
     return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [index])
 
 
-@_instruction
-def filled(_: Any, value: Any) -> Any:
-    """A row with one value in every lane."""
-    return _ROW(types.float64), lambda context, builder, _, given: _repeated(builder, given[0])
+@_compiles(filled, _ROW(types.float64))
+def _emit_filled(context: Any, builder: Any, _: Any, given: Any) -> Any:
+    return _repeated(builder, given[0])
 
 
-@_instruction
-def plus_scaled(_: Any, row: Any, weight: Any, table: Any, index: Any) -> Any:
-    """row + weight · table[index]"""
-
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        other = builder.load(_address(context, builder, *given[2:]), align=8)
-        scaled = builder.fmul(_repeated(builder, given[1]), other, flags=["contract"])
-        return builder.fadd(given[0], scaled, flags=["contract"])
-
-    return _ROW(_ROW, types.float64, _TABLE, types.int64), emit
+@_compiles(plus_scaled, _ROW(_ROW, types.float64, _TABLE, types.int64))
+def _emit_plus_scaled(context: Any, builder: Any, _: Any, given: Any) -> Any:
+    other = builder.load(_address(context, builder, *given[2:]), align=8)
+    scaled = builder.fmul(_repeated(builder, given[1]), other, flags=["contract"])
+    return builder.fadd(given[0], scaled, flags=["contract"])
 
 
-@_instruction
-def least(_: Any, first: Any, second: Any) -> Any:
-    """The minimum, lane by lane."""
-
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> Any:
-        return builder.select(builder.fcmp_ordered("<", *given), *given)
-
-    return _ROW(_ROW, _ROW), emit
+@_compiles(least, _ROW(_ROW, _ROW))
+def _emit_least(context: Any, builder: Any, _: Any, given: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", *given), *given)
 
 
-@_instruction
-def store(_: Any, table: Any, index: Any, row: Any) -> Any:
-    """table[index] = row"""
-
-    def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
-        builder.store(given[2], _address(context, builder, *given[:2]), align=8)
-
-    return types.none(_TABLE, types.int64, _ROW), emit
+@_compiles(store, types.none(_TABLE, types.int64, _ROW))
+def _emit_store(context: Any, builder: Any, _: Any, given: Any) -> Any:
+    builder.store(given[2], _address(context, builder, *given[:2]), align=8)
+    return context.get_dummy_value()
