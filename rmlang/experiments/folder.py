@@ -5,10 +5,11 @@ of finished runs, the record with its totals, and the curves. The curves mark it
 then the parts go. So whenever a process dies, the folder says exactly what is left to do.
 """
 
+import errno
 import os
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -27,8 +28,10 @@ SPEC_COPY = "spec"
 _PARTS = "runs"
 _PART_NAMES = "from-*-*-*.npz"  # by the setting, algorithm and number of the first run
 _LOCK = ".rmlang.lock"
+_BUSY = ".rmlang.busy"  # stands in for the lock on a file system that has none
+_NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 _DRAFTS = ".????????????.partial"  # what `write_atomically` leaves if it is killed
-_CLUTTER = (_LOCK, _DRAFTS, ".DS_Store", ".gitkeep")
+_CLUTTER = (_LOCK, _BUSY, _DRAFTS, ".DS_Store", ".gitkeep")
 _ELSEWHERE = "nothing was changed; choose a new or empty folder"
 
 
@@ -70,21 +73,25 @@ class Folder:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """The system drops the lock when its process dies, so none goes stale."""
-        from filelock import FileLock, Timeout
+        """The system drops a lock when its process dies. The file that stands in can go stale."""
+        from filelock import FileLock, SoftFileLock, Timeout
 
-        lock = FileLock(self.path / _LOCK)
-        with self._as_output():
-            self.path.mkdir(parents=True, exist_ok=True)
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                message = f"another command is writing to {self.path}"
-                raise error("folder-busy", message, hint="let it finish, or stop it") from None
-        try:
+        hint = "let it finish, or stop it"
+        with ExitStack() as held:
+            with self._as_output():
+                self.path.mkdir(parents=True, exist_ok=True)
+                try:
+                    try:
+                        held.enter_context(FileLock(self.path / _LOCK, 0, fallback_to_soft=False))
+                    except OSError as fault:
+                        if fault.errno not in _NO_LOCKS:
+                            raise
+                        hint += f"; if it was killed, delete {self.path / _BUSY}"
+                        held.enter_context(SoftFileLock(self.path / _BUSY, 0))
+                except Timeout:
+                    message = f"another command is writing to {self.path}"
+                    raise error("folder-busy", message, hint=hint) from None
             yield
-        finally:
-            lock.release()
 
     def begin(self, wanted: Record) -> Record:
         """The record to go on with: the folder's own, if the experiment was begun before."""
