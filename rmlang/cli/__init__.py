@@ -2,7 +2,10 @@
 
 import atexit
 import gc
+import io
+import os
 import sys
+import threading
 from importlib import import_module
 from typing import Any
 
@@ -16,9 +19,24 @@ _COMMANDS = (
     "new", "specs", "check", "compile", "learn", "plot", "report",
     "draw", "simulate", "expand", "import", "export",
 )  # fmt: skip
+_INTERRUPTED = 130
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as a process of its own."""
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                # Specs are UTF-8, so `rmlang expand a.rm > b.rm` must be, whatever the locale.
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        try:
+            return super().__call__(*args, **kwargs)
+        except SystemExit as ending:
+            if ending.code == _INTERRUPTED and threading.active_count() > 1:
+                # Our files are closed, and Python would wait for a kernel to finish compiling.
+                os._exit(_INTERRUPTED)
+            raise
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(_COMMANDS)
 
@@ -40,6 +58,12 @@ class _Commands(click.Group):
         except RmlangError as fault:
             show_diagnostics(fault.diagnostics)
             sys.exit(1)
+        except (KeyboardInterrupt, RuntimeError) as fault:
+            # Python 3.11 wraps a Ctrl-C that comes while an import is making a class.
+            if KeyboardInterrupt not in (type(fault), type(fault.__cause__)):
+                raise
+            click.echo("\nInterrupted.", err=True)
+            sys.exit(_INTERRUPTED)
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
         except OSError as fault:

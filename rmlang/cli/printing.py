@@ -20,7 +20,8 @@ def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 
 def show_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False))
+    """In ASCII, with escapes, so that it reads the same in any encoding."""
+    click.echo(json.dumps(value, indent=2, allow_nan=False))
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:

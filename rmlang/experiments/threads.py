@@ -26,7 +26,7 @@ def run_on_threads(plan: Plan, keys: list[Key], sink: Sink, jobs: int | None) ->
         run_bytes = max(plan.runners[group].run_bytes for group in {key[:2] for key in compiled})
         _Pool(plan, compiled, sink).run(min(thread_count(jobs, run_bytes), len(compiled)))
     if len(compiled) < len(keys):
-        _Pool(plan, [key for key in keys if in_python[key[1]]], sink).run(1)
+        _Pool(plan, [key for key in keys if in_python[key[1]]], sink).run(1, may_hang=True)
 
 
 def thread_count(jobs: int | None, run_bytes: int) -> int:
@@ -44,31 +44,32 @@ class _Pool:
         self._stopping = False
         self._steps_under_way: dict[int, int] = {}
 
-    def run(self, count: int) -> None:
-        self._supervise(self._warm_up, 1)
-        self._supervise(self._work, count)
+    def run(self, count: int, may_hang: bool = False) -> None:
+        """Python waits at exit for threads inside numba, since ending them aborts the process.
 
-    def _supervise(self, work: Callable[[int], None], count: int) -> None:
-        # Daemons, because neither a kernel nor the compiler can be interrupted.
-        threads = [
-            threading.Thread(target=self._guarded, args=(work, number), daemon=True)
-            for number in range(count)
-        ]
+        A user's code `may_hang`, so its threads are not waited for.
+        """
+        self._supervise(self._warm_up, 1, daemon=False)
+        self._supervise(self._work, count, daemon=may_hang)
+
+    def _supervise(self, work: Callable[[int], None], count: int, daemon: bool) -> None:
+        # Events, because Ctrl-C during `Thread.join` makes Python 3.11 take the thread for ended.
+        ended = [threading.Event() for _ in range(count)]
         self._steps_under_way = dict.fromkeys(range(count), 0)
         try:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                while thread.is_alive() and not self._faults:
-                    thread.join(_TICK)
+            for number, end in enumerate(ended):
+                arguments = work, number, end
+                threading.Thread(target=self._guarded, args=arguments, daemon=daemon).start()
+            for end in ended:
+                while not (end.wait(_TICK) or self._faults):
                     self._deliver()
             if self._faults:
                 raise self._faults[0]
         except BaseException:
             self._stopping = True
             deadline = time.monotonic() + _GRACE
-            for thread in filter(threading.Thread.is_alive, threads):
-                thread.join(max(0, deadline - time.monotonic()))
+            for end in ended:
+                end.wait(max(0, deadline - time.monotonic()))
             raise
         finally:
             self._deliver()
@@ -79,11 +80,13 @@ class _Pool:
             self._sink.accept(Batch.of(runs))
         self._sink.report(sum(self._steps_under_way.values()))
 
-    def _guarded(self, work: Callable[[int], None], number: int) -> None:
+    def _guarded(self, work: Callable[[int], None], number: int, end: threading.Event) -> None:
         try:
             work(number)
         except BaseException as fault:
             self._faults.append(fault)
+        finally:
+            end.set()
 
     def _warm_up(self, _: int) -> None:
         for group in self._groups:
