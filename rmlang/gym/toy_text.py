@@ -9,7 +9,9 @@ from rmlang.api.model import Model
 from rmlang.api.world import World
 from rmlang.diagnostics import error
 from rmlang.gym.arguments import SpecLike, as_machine
-from rmlang.interop.gym_labels import Labeller
+from rmlang.interop.gym_labels import Labeller, as_labeller
+from rmlang.verify.label_sets import LabelReader
+from rmlang.verify.stepping import Stepper
 
 
 def compile_env(
@@ -21,8 +23,16 @@ def compile_env(
     from rmlang.interop.gym_world import with_own_rewards
 
     if machine is not None:
-        return Model(World.from_gymnasium(env, labels), as_machine(machine))
+        machine = as_machine(machine)
+        known = None if labels is None else _known_to(machine, as_labeller(labels))
+        return Model(World.from_gymnasium(env, known), machine)
     if labels is not None:
         raise error("no-machine", "`labels` were given, but no machine to read them")
     world, own_rewards = with_own_rewards(env)
     return Model(World(world), Machine(own_rewards))
+
+
+def _known_to(machine: Machine, labeller: Labeller) -> Labeller:
+    """The same labelling function, except that it raises on a name that the machine lacks."""
+    reader = LabelReader(Stepper(machine._ir))
+    return lambda step: reader.read(labeller(step))

@@ -1,6 +1,7 @@
 """A reward machine around any Gymnasium environment."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import gymnasium
@@ -15,7 +16,7 @@ from rmlang.gym.arguments import SpecLike, as_machine
 from rmlang.gym.shaping import shaping_potentials
 from rmlang.interop.gym_labels import TERMINATED, Labeller, Transition, as_labeller
 from rmlang.logic.clashes import clashes
-from rmlang.model.given_labels import label_set
+from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.rewards import Noise, fixed_reward
 from rmlang.verify.stepping import Stepper, draw_reward
 
@@ -75,6 +76,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
 
         self._labeller, self._counterfactuals = as_labeller(labels), counterfactuals
         self._stepper, self._state_count = Stepper(ir), len(ir.states)
+        self._reader = LabelReader(self._stepper)
         self._outcomes: dict[tuple[frozenset[str], bool], list[_Outcome]] = {}
         self._discount = shaping
         self._potentials = shaping_potentials(self._stepper, shaping, potentials)
@@ -91,11 +93,11 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        self._observation, info = self.env.reset(seed=seed, options=options)
-        self._state = 0
+        first, info = self.env.reset(seed=seed, options=options)
+        self._observation, self._state = _copied(first), 0
         if seed is not None:
             self._seed_rewards(seed)
-        return {"observation": self._observation, "machine_state": 0}, info
+        return {"observation": first, "machine_state": 0}, info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         state = self._state
@@ -104,9 +106,9 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         after: Any
         env_reward: Any
         after, env_reward, ended, truncated, info = self.env.step(action)
-        before, self._observation = self._observation, after
-        labels = label_set(
-            self._labeller(Transition(before, action, after, env_reward, ended, info))
+        before, self._observation = self._observation, _copied(after)
+        labels = self._reader.read(
+            self._labeller(Transition(before, action, after, env_reward, ended, info, self.env))
         )
         if ended:
             labels |= self._on_termination
@@ -118,7 +120,9 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         if noise:
             reward = draw_reward(reward, noise, self._rng)
         self._state = target
-        info = {**info, "labels": labels, "env_reward": env_reward}
+        # A vector environment casts each entry to the type that its first environment gave.
+        paid = env_reward.astype(float) if isinstance(env_reward, np.ndarray) else float(env_reward)
+        info = {**info, "labels": labels, "env_reward": paid}
         if self._counterfactuals:
             info["counterfactuals"] = experiences = []
             for other, leads_to, pays, noise, ends in outcomes:
@@ -126,7 +130,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
                     rng = self._counterfactual_rng
                     pays = reward if other == state else draw_reward(pays, noise, rng)
                 source = {"observation": before, "machine_state": other}
-                arrival = {"observation": after, "machine_state": leads_to}
+                arrival = {"observation": self._observation, "machine_state": leads_to}
                 experiences.append(_new(Experience, (source, action, pays, arrival, ends)))
         return {"observation": after, "machine_state": target}, reward, terminated, truncated, info
 
@@ -147,3 +151,14 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
     def _seed_rewards(self, seed: int | None) -> None:
         """Streams of their own, so that neither changes the trajectory or the other's draws."""
         self._rng, self._counterfactual_rng = np.random.default_rng(seed).spawn(2)
+
+
+def _copied(observation: Any) -> Any:
+    """An observation that stays as it is when the environment changes its own in place."""
+    if isinstance(observation, int):
+        return observation
+    if isinstance(observation, np.ndarray):
+        return observation.copy()
+    if type(observation) is dict:
+        return {name: _copied(part) for name, part in observation.items()}
+    return deepcopy(observation)  # the general way, which is too slow for the common cases above

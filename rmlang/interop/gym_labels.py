@@ -1,7 +1,7 @@
 """What a labelling function sees of a Gymnasium environment."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from inspect import signature
 from typing import Any, TypeAlias
 
@@ -12,7 +12,10 @@ TERMINATED = "terminated"  # the label of a step on which the environment itself
 
 @dataclass(slots=True)
 class Transition:
-    """One step of an environment, with its own reward and termination."""
+    """One step of an environment, with its own reward and termination.
+
+    `env` is the environment that took the step, as it is afterwards.
+    """
 
     observation: Any
     action: Any
@@ -20,6 +23,7 @@ class Transition:
     reward: float
     terminated: bool
     info: dict[str, Any]
+    env: Any = field(default=None, repr=False, compare=False)
 
 
 Labeller: TypeAlias = Callable[[Transition], Iterable[str] | None]
@@ -34,6 +38,6 @@ def as_labeller(labels: Labeller) -> Labeller:
         signature(labels).bind(None)
     except TypeError:
         message = "`labels` must be a function of one argument, the step"
-        hint = f"a step has: {', '.join(field.name for field in fields(Transition))}"
+        hint = f"a step has: {', '.join(part.name for part in fields(Transition))}"
         raise error("bad-labelling", message, hint=hint) from None
     return labels

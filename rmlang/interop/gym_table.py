@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from copy import copy
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -34,6 +35,8 @@ class Table:
 
     def __init__(self, env: Any) -> None:
         self.name, bare = _unwrapped(env)
+        self._env = copy(bare)  # what labelling functions see, so that the user's is left alone
+        vars(self._env).pop("lastaction", None)  # it would be that of some other step
         self.count, self.width = int(bare.observation_space.n), int(bare.action_space.n)
         self.start = np.asarray(bare.initial_state_distrib)
         self.entries = [
@@ -54,8 +57,9 @@ class Table:
         self._default = Outcome(usual[0][0] if usual else 0.0, False)
 
     def fields(self, *triple: int) -> tuple[Any, ...]:
-        """Those of a `Transition`."""
-        return *triple, *self._outcomes.get(triple[self.decided_by], self._default), {}
+        """Those of a `Transition`. Its environment is at the arrival until the next call."""
+        self._env.s = triple[2]  # where a toy-text environment keeps its state
+        return *triple, *self._outcomes.get(triple[self.decided_by], self._default), {}, self._env
 
     def transition(self, *triple: int) -> Transition:
         return Transition(*self.fields(*triple))

@@ -92,8 +92,11 @@ def _fields_read(table: Table, labeller: Labeller) -> set[str]:
             return super().__getattribute__(name)
 
     for triple in table.possible:
-        step = Watched(*table.fields(*triple))
-        if TERMINATED in label_set(labeller(step)):
+        names = label_set(labeller(Watched(*table.fields(*triple))))
+        if others := [name for name in names if not isinstance(name, str)]:
+            message = f"the labelling function returned {others!r}, which names no labels"
+            raise error("bad-labelling", message, hint="a label's name is a string")
+        if TERMINATED in names:
             message = f"the label `{TERMINATED}` is the environment's own: choose another name"
             raise error("bad-labelling", message)
     return fields
@@ -102,7 +105,7 @@ def _fields_read(table: Table, labeller: Labeller) -> set[str]:
 def _part_read(table: Table, fields: set[str]) -> slice:
     parts = [table.decided_by] if fields & {"reward", "terminated"} else []
     parts += [SOURCE] if fields & {"observation", "action"} else []
-    parts += [ARRIVAL] if "next_observation" in fields else []
+    parts += [ARRIVAL] if fields & {"next_observation", "env"} else []
     if not parts:
         return ARRIVAL
     return parts[0] if all(part == parts[0] for part in parts) else WHOLE

@@ -10,6 +10,7 @@ from rmlang import limits
 from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import did_you_mean, error
 from rmlang.model.task import Task
+from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.stepping import Stepper, draw_reward
 
 DEFAULT_STEPS = 20
@@ -34,13 +35,13 @@ def simulate_machine(
     stepper: Stepper, label_sets: Iterable[Iterable[str] | str], seed: int = 0
 ) -> list[SimulatedStep]:
     """A string stands for the set of that one label."""
-    machine, rng = stepper.machine, _generator(seed)
+    machine, rng, reader = stepper.machine, _generator(seed), LabelReader(stepper)
     names, state, run = machine.states + machine.finals, 0, list[SimulatedStep]()
     if isinstance(label_sets, str):
         raise error("bad-option", "expected a list with one label set for each step, not a string")
     for step, given in enumerate(label_sets, 1):
         limits.SIMULATED_STEPS.require(step, "this simulation")
-        labels = frozenset([given] if isinstance(given, str) else given)
+        labels = reader.read(given)
         move = stepper.step(state, labels)
         reward, final = draw_reward(move.mean, move.noise, rng), move.target >= len(machine.states)
         run.append(

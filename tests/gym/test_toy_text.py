@@ -166,11 +166,10 @@ def test_a_table_that_would_mislead_is_refused(make, told):
 @pytest.mark.parametrize(
     ("labels", "told"),
     [
-        (lambda step: {"gaol": step.next_observation == 15}, "did you mean `gaol`"),
+        (lambda step: {"gaol": step.next_observation == 15}, "did you mean `goal`"),
+        (lambda step: {"goal": step.next_observation == 15, "hoel": False}, "no label `hoel`"),
+        (lambda step: {"goal" if step.action else "gaol": step.next_observation == 15}, "`gaol`"),
         (lambda step: {"goal": step.reward > 0}, "has several"),
-        (lambda step: "terminated", "the environment's own"),
-        (lambda step: [step.next_observation], "names no labels"),
-        (lambda step: [step.observation], "names no labels"),
         ({"goal": [15]}, "a function"),
         (lambda o, a, after: "goal", "next_observation"),
     ],
@@ -179,3 +178,27 @@ def test_a_bad_labelling_is_refused(labels, told):
     env = with_row([(0.5, 4, 0, False), (0.5, 4, 1, False)])
     with pytest.raises(rmlang.RmlangError, match=told):
         compile_env(env, PAID_AT_GOAL, labels)
+
+
+@pytest.mark.parametrize(
+    ("labels", "told"),
+    [
+        (lambda step: "terminated", "the environment's own"),
+        (lambda step: [step.next_observation], "names no labels"),
+        (lambda step: [step.observation], "names no labels"),
+    ],
+)
+def test_a_bad_labelling_is_refused_without_a_machine(labels, told):
+    with pytest.raises(rmlang.RmlangError, match=told):
+        rmlang.World.from_gymnasium(lake(), labels)
+
+
+def test_labels_can_read_the_environment_as_in_the_wrapper():
+    def labels(step):
+        bare = step.env.unwrapped
+        return {"goal": bare.desc.flat[bare.s] == b"G"}
+
+    env = lake()
+    env.reset(seed=0)
+    assert compile_env(env, PAID_AT_GOAL, labels).gain == pytest.approx(0.017973856, abs=5e-10)
+    assert env.unwrapped.s == 0

@@ -1,5 +1,9 @@
 """A machine around any environment."""
 
+import copy
+import pickle
+from types import MappingProxyType
+
 import gymnasium
 import numpy as np
 import pytest
@@ -135,7 +139,14 @@ def test_the_environments_own_end_is_kept_and_can_be_read():
 
 @pytest.mark.parametrize(
     ("labels", "told"),
-    [("kye", "did you mean `key`"), (["key", "door"], "exclusive"), (True, "names no labels")],
+    [
+        ("kye", "did you mean `key`"),
+        ({"kye": False}, "did you mean `key`"),
+        ({"key": True, "dor": np.False_}, "did you mean `door`"),
+        (MappingProxyType({"trapp": 0}), "did you mean `trap`"),
+        (["key", "door"], "exclusive"),
+        (True, "names no labels"),
+    ],
 )
 def test_bad_labels_raise_every_time(labels, told):
     env = echoing()
@@ -239,3 +250,86 @@ def test_it_runs_in_a_vector_environment():
     run = [envs.step(np.array([0, 1])) for _ in range(30)]
     assert any(step[2].any() for step in run)
     assert [len(experiences) for experiences in run[0][4]["counterfactuals"]] == [2, 2]
+
+
+class Paying(gymnasium.Env):
+    observation_space = action_space = gymnasium.spaces.Discrete(1)
+
+    def __init__(self, reward):
+        self.reward = reward
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.reward, False, False, {}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (0, 0.75),
+        (False, 0.75),
+        (np.int8(1), 300.5),
+        (np.float32(0), 0.1),
+        (np.array([0, 1]), np.array([0.75, 0.5])),
+    ],
+)
+def test_a_vector_environment_rounds_no_reward(first, second):
+    def make(reward):
+        return lambda: RewardMachineWrapper(Paying(reward), ERRAND, lambda step: None)
+
+    envs = gymnasium.vector.SyncVectorEnv([make(first), make(second)])
+    envs.reset(seed=0)
+    assert np.array_equal(envs.step(np.array([0, 0]))[4]["env_reward"], [first, second])
+
+
+def test_a_machine_alone_reads_dicts_as_the_wrapper_does():
+    run = ERRAND.machine.simulate([{"key": False}, {"key": True, "door": False}, {"door": True}])
+    assert [step.next_state for step in run] == ["seeking", "holding", "out"]
+    with pytest.raises(rmlang.RmlangError, match="did you mean `key`"):
+        ERRAND.machine.simulate([{"kye": False}])
+
+
+def key_at_time_2(step):
+    return {"key": step.env.unwrapped.time == 2}
+
+
+@pytest.mark.parametrize("copied", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_labels_its_own_environment(copied):
+    env = RewardMachineWrapper(gymnasium.wrappers.TimeLimit(Echo(), 9), ERRAND, key_at_time_2)
+    env.reset(seed=0)
+    env.step(0)
+    twin = copied(env)
+    assert [twin.step(0)[4]["labels"] for _ in range(2)] == [{"key"}, set()]
+    assert env.step(0)[4]["labels"] == {"key"}
+
+
+class InPlace(gymnasium.Env):
+    """It counts steps in one array, which every observation holds."""
+
+    observation_space = action_space = gymnasium.spaces.Discrete(1)
+
+    def __init__(self, packed):
+        self.count = np.zeros(1)
+        self.seen = packed(self.count)
+
+    def reset(self, *, seed=None, options=None):
+        return self.seen, {}
+
+    def step(self, action):
+        self.count += 1
+        return self.seen, 0, False, False, {}
+
+
+@pytest.mark.parametrize("packed", [lambda x: x, lambda x: {0: x}, lambda x: (x,)])
+def test_an_observation_that_is_changed_in_place_is_seen_as_it_was(packed):
+    def labels(step):
+        return {"key": step.next_observation[0] > step.observation[0]}
+
+    env = RewardMachineWrapper(InPlace(packed), ERRAND, labels, counterfactuals=True)
+    env.reset()
+    infos = [env.step(0)[4] for _ in range(2)]
+    assert [info["labels"] for info in infos] == [{"key"}, {"key"}]
+    before, _, _, after, _ = infos[0]["counterfactuals"][0]
+    assert (before["observation"][0], after["observation"][0]) == (0, 1)
