@@ -63,7 +63,12 @@ class _Export:
     def lines(self) -> Iterator[str]:
         task = self._task
         yield comment(f"World {task.world.name} with machine {task.machine.name}.")
-        yield comment(f"Written by rmlang {__version__}. The optimal gain is Rmax=? [ LRA ].")
+        yield comment(f"Written by rmlang {__version__}.")
+        yield comment("In Storm, the optimal gain is Rmax=? [ LRA ].")
+        yield comment("PRISM's explicit engine has no long-run average for an MDP.")
+        if self._wide:
+            yield comment("The first step only draws the start. So 100 steps are C<=101, and")
+            yield comment("a count of steps from the initial state is 1 too high.")
         yield from ("mdp", "", f"module {self._module}")
         yield from (f"  {line}" for line in self._declarations())
         for action, name in enumerate(self._actions):
@@ -185,7 +190,8 @@ class _Export:
         texts = np.array([number(value) for value in distinct.tolist()], object)
         shift = f" + {self._shift}" if distinct[0] < 0 else ""
         if shift:
-            yield comment("PRISM checks no property over negative rewards. For it, set this to")
+            yield comment("PRISM checks no property over negative rewards, and Storm's")
+            yield comment("reachability rewards can be wrong with them. For these, set this to")
             yield comment(f"{int(np.ceil(-distinct[0]))}, which adds as much to the gain.")
             yield f"const double {self._shift} = 0;"
         yield 'rewards "reward"'

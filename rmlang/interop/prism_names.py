@@ -12,6 +12,7 @@ _RESERVED = """
     floor formula func global init int invariant label log logarithm lts ma max mdp min mod module
     nondeterministic observable observables of player pomdp popta pow prob probabilistic pta rate
     rewards round smg stochastic system true atLeastOneOf atMostOneOf exactlyOneOf
+    minmin minmax maxmin maxmax Pminmin Pminmax Pmaxmin Pmaxmax Rminmin Rminmax Rmaxmin Rmaxmax
 """
 
 

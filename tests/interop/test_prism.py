@@ -146,6 +146,21 @@ def test_keywords_and_unicode_names(tmp_path):
     ]  # fmt: skip
 
 
+@pytest.mark.parametrize("operator", ["", "P", "R"])
+def test_the_words_for_two_optimisations_are_renamed(operator, tmp_path):
+    a, b, c, d = (operator + word for word in ("minmin", "minmax", "maxmin", "maxmax"))
+    model = rmlang.loads(f"""
+        world W {{ var {a}: 0..1 = 0; actions {b}; on any {{ {a}' = 1 - {a} }}
+          label {c} = {a} == 1 }}
+        machine M {{ states {d}; always on {c} reward 1 }}
+    """).compile()
+    words = set(re.findall(r"\w+", re.sub("//.*", "", model.to_prism())))
+    assert {f"{word}_2" for word in (a, b, c, d)} <= words
+    assert not {a, b, c, d} & words
+    assert "PRISM's explicit engine has no long-run average" in model.to_prism()
+    assert_same_model(model, tmp_path)
+
+
 def test_users_text_stays_in_comments(tmp_path):
     p = np.random.default_rng(0).dirichlet(np.ones(3), (3, 2))
     names = {"name": "a\nendmodule", "actions": ['"] true ->\r;', ""]}
@@ -162,6 +177,10 @@ def test_the_gain_is_averaged_over_a_wide_start(tmp_path):
         machine M { states s; always reward x * x - 3 }
     """).compile()
     assert InStorm(model.to_prism(), tmp_path).gain() == pytest.approx(-4 / 3)
+    assert "100 steps are C<=101" in model.to_prism()
+    storm = InStorm(model.to_prism(), tmp_path)
+    total = storm.check("Rmax=? [ C<=101 ]").get_value(storm.mdp.initial_states[0])
+    assert total == pytest.approx(-400 / 3)
     shifted = model.to_prism().replace("shift = 0", "shift = 3")
     assert InStorm(shifted, tmp_path).gain() == pytest.approx(5 / 3)
 
