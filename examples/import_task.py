@@ -9,9 +9,9 @@ task = Path("coffee_task.txt")
 task.write_text("""\
 0 # initial state
 [2] # terminal state
-(0, 1, 'f & !n', ConstantRewardFunction(0))
+(0, 1, 'f&!n', ConstantRewardFunction(0))
 (0, 0, '!n', ConstantRewardFunction(0))
-(1, 2, 'g & !n', ConstantRewardFunction(1))
+(1, 2, 'g&!n', ConstantRewardFunction(1))
 (1, 1, '!n', ConstantRewardFunction(0))
 """)
 

@@ -20,11 +20,12 @@ class Machine:
         self._ir = machine
 
     @classmethod
-    def from_task_file(cls, path: str | os.PathLike[str], dialect: str = "icarte") -> "Machine":
+    def from_task_file(cls, path: str | os.PathLike[str], dialect: str | None = None) -> "Machine":
         """Reads one of Toro Icarte's task files, and warns of what it decided for the file.
 
-        Where no edge matches, the dialects `icarte` and `corazza` end the episode, while `li` and
-        `advisorl` stay.
+        Where no edge matches, the dialects `icarte` and `corazza` end the episode, while `li`,
+        `advisorl` and `neary` stay. The default is `icarte`, unless the file's form shows another.
+        It also warns where the project's own code would run the file differently.
         """
         from rmlang.files import read_source
         from rmlang.interop.icarte import import_task
@@ -60,7 +61,7 @@ class Machine:
     def simulate(
         self, labels: Iterable[Iterable[str] | str], *, seed: int = 0
     ) -> "list[SimulatedStep]":
-        """Feeds the machine one label set a step, as in `["a", [], ["a", "b"]]`."""
+        """Feeds the machine one label set a step, as in `["a", [], ["a", "b"], {"a": False}]`."""
         from rmlang.verify.simulation import simulate_machine
         from rmlang.verify.stepping import Stepper
 

@@ -8,31 +8,20 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from rmlang.diagnostics import Diagnostic, Source, Span, error
-from rmlang.interop.icarte_files import Payment, TaskEdge, TaskFile, read_task_file
+from rmlang.diagnostics import Diagnostic, Source, error
+from rmlang.interop.icarte_dialects import Dialect, dialect_of, edges_by_source, terminal_states
+from rmlang.interop.icarte_files import Payment, TaskFile, read_task_file
+from rmlang.interop.icarte_matching import NO_PAYMENT, Matching
+from rmlang.interop.icarte_originals import OriginalCode
 from rmlang.ir.expressions import Constant
-from rmlang.ir.formulas import TRUE, Connective, Formula, Holds
+from rmlang.ir.formulas import Connective, Formula, Holds
 from rmlang.ir.machine import Edge, Machine, Rank, Reward
-from rmlang.logic.diagrams import EVERYTHING, NOTHING, Diagrams, label_groups
+from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
 from rmlang.logic.guards import fold, labels_read
 from rmlang.logic.printing import label_set_text, machine_text
 from rmlang.logic.shortening import Shortener
 from rmlang.syntax.lexer import RESERVED
 from rmlang.verify.findings import named, warning, without_flood
-
-
-class Dialect(NamedTuple):
-    stays: bool  # if no edge matches; else the episode ends
-    reward_1_ends: bool = False  # whether a state that is entered with reward 1 is terminal
-
-
-DIALECTS = {
-    "icarte": Dialect(stays=False),
-    "corazza": Dialect(stays=False),
-    "li": Dialect(stays=True),
-    "advisorl": Dialect(stays=True, reward_1_ends=True),
-}
-_NO_PAYMENT = Payment(0.0)
 
 
 class Imported(NamedTuple):
@@ -41,26 +30,26 @@ class Imported(NamedTuple):
     warnings: list[Diagnostic]  # what was decided on the file's behalf
 
 
-def import_task(source: Source, dialect: str) -> Imported:
-    if dialect not in DIALECTS:
-        hint = f"the dialects are {', '.join(DIALECTS)}"
-        raise error("bad-option", f"there is no dialect `{dialect}`", hint=hint)
-    conversion = _Conversion(read_task_file(source), dialect)
+def import_task(source: Source, dialect: str | None = None) -> Imported:
+    """Without a dialect, the file's form chooses one."""
+    task = read_task_file(source)
+    chosen = dialect_of(task, dialect)
+    conversion = _Conversion(task, chosen)
     machine = conversion.machine(_machine_name(source))
-    decisions = list(conversion.decisions())
-    comments = [f"Imported from {Path(source.name).name!r}, in the dialect {dialect}."]
+    decisions = without_flood(conversion.decisions())
+    comments = [f"Imported from {Path(source.name).name!r}, in the dialect {chosen.name}."]
     if conversion.overlaps:
         comments.append("Where its edges overlap, these guards let the first one win.")
     comments += (f"{found.message[0].upper()}{found.message[1:]}." for found in decisions)
     lines = (line for comment in comments for line in textwrap.wrap(comment, 96))
     text = "".join(f"# {line}\n" for line in lines) + machine_text(machine)
-    return Imported(machine, text, without_flood([*decisions, *conversion.dropped]))
+    return Imported(machine, text, without_flood([*decisions, *conversion.idle_edges()]))
 
 
 class _Conversion:
-    def __init__(self, task: TaskFile, dialect: str) -> None:
-        self._dialect, self._stays = dialect, DIALECTS[dialect].stays
-        terminals = _terminals(task, DIALECTS[dialect])
+    def __init__(self, task: TaskFile, dialect: Dialect) -> None:
+        self._dialect, self._stays = dialect.name, dialect.stays
+        terminals = terminal_states(task, dialect)
         if task.start in terminals:
             message = f"the start state, {task.start}, is terminal, so no episode has a step"
             raise error("bad-task-file", message, task.start_span)
@@ -70,46 +59,34 @@ class _Conversion:
         self._finals = sorted(named_states & terminals)
 
         formulas = [f for edge in live for f in (edge.formula, *(f for f, _ in edge.payments))]
-        self._label = _label_names(sorted(labels_read(formulas)))
+        self._label = _label_names(sorted({*labels_read(formulas), *(task.header or ())}))
         self._span = task.start_span
         self._diagrams = Diagrams(label_groups(formulas, ()), "this task file", self._span)
-        self.overlaps, self.dropped = False, list[Diagnostic]()
-        # For each state: where no edge matches, and where it has each target and payment.
-        self._unmatched = dict.fromkeys(self._states, EVERYTHING)
-        self._effects = {state: dict[tuple[int, Payment], int]() for state in self._states}
-        self._first_line: dict[int, Span] = {}
-        for edge in live:
-            self._add(edge)
+        self._leaving = edges_by_source(live)
+        self._matchings = {
+            state: Matching(self._diagrams, self._leaving.get(state, ())) for state in self._states
+        }
+        self._original = OriginalCode(task, dialect, terminals, self._diagrams)
+        self.overlaps = any(matching.overlaps for matching in self._matchings.values())
 
-    def _add(self, edge: TaskEdge) -> None:
-        diagrams, effects = self._diagrams, self._effects[edge.source]
-        self._first_line.setdefault(edge.source, edge.span)
-        written = diagrams.of(edge.formula)
-        region = diagrams.both(written, self._unmatched[edge.source])
-        self._unmatched[edge.source] = diagrams.both(self._unmatched[edge.source], written ^ 1)
-        self.overlaps |= region != written
-        if region == NOTHING:
-            cause = "earlier edges match first" if written else "no label set satisfies it"
+    def idle_edges(self) -> Iterator[Diagnostic]:
+        for edge in (edge for matching in self._matchings.values() for edge in matching.idle):
+            satisfiable = self._diagrams.of(edge.formula) != NOTHING
+            cause = "earlier edges match first" if satisfiable else "no label set satisfies it"
             message = f"this edge never fires, so it is left out: {cause}"
-            self.dropped.append(warning("idle-edge", message, edge.span))
-        for formula, payment in [*edge.payments, (TRUE, _NO_PAYMENT)]:
-            paying = diagrams.both(region, diagrams.of(formula))
-            if paying != NOTHING:
-                effect = edge.target, payment
-                effects[effect] = diagrams.either(effects.get(effect, NOTHING), paying)
-                region = diagrams.both(region, paying ^ 1)
+            yield warning("idle-edge", message, edge.span)
 
     def machine(self, name: str) -> Machine:
         shortener, edges = Shortener(self._diagrams, self._label), []
         number = {state: index for index, state in enumerate(self._states + self._finals)}
-        for state in self._states:
+        for state, matching in self._matchings.items():
             branches = [
                 (number[target], payment, region)
-                for (target, payment), region in self._effects[state].items()
-                if (target, payment) != (state, _NO_PAYMENT)
+                for (target, payment), region in matching.effects.items()
+                if (target, payment) != (state, NO_PAYMENT)
             ]
-            if not self._stays and self._unmatched[state] != NOTHING:
-                branches.append((len(number), _NO_PAYMENT, self._unmatched[state]))
+            if not self._stays and matching.unmatched != NOTHING:
+                branches.append((len(number), NO_PAYMENT, matching.unmatched))
             for target, payment, region in branches:
                 guard = fold(shortener.guard(region), self._renamed)
                 edges.append(Edge(number[state], target, Rank.OWN, guard, _reward(payment)))
@@ -131,36 +108,23 @@ class _Conversion:
         return Holds(self._label[part.label])
 
     def decisions(self) -> Iterator[Diagnostic]:
-        if gaps := [state for state, region in self._unmatched.items() if region != NOTHING]:
+        unmatched = {state: matching.unmatched for state, matching in self._matchings.items()}
+        if gaps := [state for state, region in unmatched.items() if region != NOTHING]:
             subject = named("state", list(map(str, gaps)), "has", "have")
             done = "the machine stays" if self._stays else "the episode ends in `failed`"
             other = "icarte, the episode would end" if self._stays else "li, the machine would stay"
-            example = label_set_text(sorted(self._diagrams.example(self._unmatched[gaps[0]])))
+            example = label_set_text(sorted(self._diagrams.example(unmatched[gaps[0]])))
             yield warning(
                 "unmatched-labels",
                 f"{subject} no edge for some label sets; on those, {done} and the reward is 0",
-                self._first_line.get(gaps[0], self._span),
+                self._leaving[gaps[0]][0].span if gaps[0] in self._leaving else self._span,
                 witness=f"no edge of state {gaps[0]} matches {example}",
                 hint=f"that is the dialect {self._dialect}; in the dialect {other}",
             )
         if changes := [f"`{old}` is `{new}`" for old, new in self._label.items() if old != new]:
             message = f"some labels have new names, which a spec allows: {', '.join(changes)}"
             yield warning("renamed-labels", message, self._span)
-
-
-def _terminals(task: TaskFile, dialect: Dialect) -> set[int]:
-    terminals = task.terminals
-    if terminals is None:
-        formulas: dict[int, list[Formula]] = {}
-        for edge in task.edges:
-            formulas.setdefault(edge.source, []).append(edge.formula)
-        terminals = {state for state, written in formulas.items() if written == [TRUE]}
-        if not dialect.stays:
-            terminals |= {edge.target for edge in task.edges} - formulas.keys()
-    if dialect.reward_1_ends:
-        paying_1 = [(TRUE, Payment(1.0))]
-        return terminals | {edge.target for edge in task.edges if edge.payments == paying_1}
-    return terminals
+        yield from self._original.differences(self._matchings)
 
 
 def _reward(payment: Payment) -> Reward:
@@ -177,10 +141,11 @@ def _state_name(state: int) -> str:
 
 
 def _label_names(written: list[str]) -> dict[str, str]:
-    """A name that a spec allows for each: `0` becomes `p0`, and `next` becomes `next_`."""
+    """A name that a spec allows for each: `0` becomes `p0`, ` 1` `p_1`, and `next` `next_`."""
     names, taken = {}, {*written, *RESERVED}
     for label in written:
-        name = unicodedata.normalize("NFC", label if label.isidentifier() else f"p{label}")
+        name = "".join(c if f"p{c}".isidentifier() else "_" for c in label)
+        name = unicodedata.normalize("NFC", label if label.isidentifier() else f"p{name}")
         while name in RESERVED or (name != label and name in taken):
             name += "_"
         names[label] = name

@@ -5,13 +5,15 @@ import math
 import operator
 import re
 import warnings
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from rmlang import limits
 from rmlang.diagnostics import Diagnostic, RmlangError, Source, Span, did_you_mean, error
-from rmlang.ir.formulas import FALSE, TRUE, Formula, Holds
-from rmlang.logic.guards import conjunction, disjunction, negation
+from rmlang.interop.icarte_formulas import exactly, is_event, parse_formula
+from rmlang.ir.formulas import TRUE, Formula, Holds
 
 _EDGE_HINT = (
     "an edge is (from, to, 'formula', reward), as in (0,1,'a&!b',ConstantRewardFunction(1))"
@@ -41,6 +43,7 @@ class TaskEdge(NamedTuple):
     formula: Formula
     payments: list[tuple[Formula, Payment]]  # the first that matches, or else 0
     span: Span
+    written: str | tuple[str, ...]  # the formula's text, or a tuple of events
 
 
 class TaskFile(NamedTuple):
@@ -48,30 +51,75 @@ class TaskFile(NamedTuple):
     start_span: Span
     terminals: set[int] | None  # None in the older format
     edges: list[TaskEdge]
+    header: list[str] | None  # the names that are listed before the start state, if a line is
+    of_events: bool  # whether its edges name events, and not formulas
+
+    @property
+    def has_tuples(self) -> bool:
+        return any(isinstance(edge.written, tuple) for edge in self.edges)
 
 
 def read_task_file(source: Source) -> TaskFile:
-    lines = list(_lines(source))
+    lines = deque(_lines(source))
     if not lines:
         raise _fault("this task file is empty", Span(source, 0, 0))
-    start = lines[0].state(lines[0].parse(), "a task file begins with its start state, such as 0")
+    headers = []
+    while len(lines) > 1 and (listed := _strings(lines[0].parse())) is not None:
+        headers.append(listed)
+        lines.popleft()
+    first = lines.popleft()
+    start = first.start_state()
+    pays_numbers = all(line.pays_a_number() for line in lines)
+    terminals, edges = _body(lines, pays_numbers)
+    if not edges:
+        raise _fault("this task file has no edges", (first, *lines)[-1].span, _EDGE_HINT)
+    header = list(filter(is_event, headers[0])) if headers else None
+    task = TaskFile(start, first.span, terminals, edges, header, of_events=False)
+    return _with_events(task) if task.has_tuples or pays_numbers else task
+
+
+def _body(lines: Iterable["_Line"], of_events: bool) -> tuple[set[int] | None, list[TaskEdge]]:
+    """The terminal states, if they are listed, and the edges."""
     terminals, edges, faults = None, [], list[Diagnostic]()
-    for line in lines[1:]:
+    for position, line in enumerate(lines):
         try:
             node = line.parse()
-            if line is lines[1] and isinstance(node, ast.List | ast.Set):
+            if position == 0 and isinstance(node, ast.List | ast.Set):
                 terminals = {line.state(item) for item in node.elts}
             else:
-                edges.append(line.edge(node))
+                edges.append(line.edge(node, of_events))
         except RmlangError as fault:
             faults += fault.diagnostics
             if len(faults) == limits.ERRORS_SHOWN:
                 break
     if faults:
         raise RmlangError(faults)
-    if not edges:
-        raise _fault("this task file has no edges", lines[-1].span, _EDGE_HINT)
-    return TaskFile(start, lines[0].span, terminals, edges)
+    return terminals, edges
+
+
+def _with_events(task: TaskFile) -> TaskFile:
+    """Names are taken as written. Beside tuples, a lone name is a tuple of one."""
+
+    def events(edge: TaskEdge) -> tuple[str, ...] | None:
+        if isinstance(edge.written, tuple):
+            return edge.written
+        return (edge.written,) if is_event(edge.written) else None
+
+    known = sorted({name for edge in task.edges for name in events(edge) or ()})
+    exact, edges = task.has_tuples, []
+    for edge in task.edges:
+        if (names := events(edge)) is None:
+            edges.append(edge)
+        else:
+            edges.append(edge._replace(formula=exactly(names, known) if exact else Holds(names[0])))
+    return task._replace(edges=edges, of_events=True)
+
+
+def _strings(node: ast.expr) -> list[str] | None:
+    """Those of a string, or of a tuple or list that has nothing else."""
+    items = node.elts if isinstance(node, ast.Tuple | ast.List) else [node]
+    found = [i.value for i in items if isinstance(i, ast.Constant) and isinstance(i.value, str)]
+    return found if len(found) == len(items) else None
 
 
 def _lines(source: Source) -> Iterator["_Line"]:
@@ -103,17 +151,34 @@ class _Line(NamedTuple):
         start, end = (len(encoded[:at].decode()) for at in (node.col_offset, node.end_col_offset))
         return Span(self.span.source, self.span.start + start, self.span.start + end)
 
-    def edge(self, node: ast.expr) -> TaskEdge:
+    def edge(self, node: ast.expr, of_events: bool) -> TaskEdge:
         if not (isinstance(node, ast.Tuple) and len(node.elts) == 4):
             raise _fault("expected an edge", self.place(node), _EDGE_HINT)
-        source, target, formula, reward = node.elts
-        return TaskEdge(
-            self.state(source),
-            self.state(target),
-            self.formula(formula),
-            self.payments(reward),
-            self.place(node),
-        )
+        source, target, guard, reward = node.elts
+        states = self.state(source), self.state(target)
+        if (texts := _strings(guard)) is None:
+            message = "expected a formula in quotes, such as 'a&!b', or a tuple of events in quotes"
+            raise _fault(message, self.place(guard))
+        written = texts[0] if isinstance(guard, ast.Constant) else tuple(texts)
+        # The formula for events follows once all of the file's events are known.
+        later = isinstance(written, tuple) or (of_events and is_event(written))
+        formula = TRUE if later else self.formula(guard)
+        return TaskEdge(*states, formula, self.payments(reward), self.place(node), written)
+
+    def pays_a_number(self) -> bool:
+        with suppress(RmlangError):  # a faulty line is reported when its edge is read
+            match self.parse():
+                case ast.Tuple([_, _, _, reward]):
+                    return _is_number(reward)
+        return False
+
+    def start_state(self) -> int:
+        match node := self.parse():
+            case ast.Tuple([ast.Constant(int()), ast.List() as variables]):
+                message = "this task file is a template, whose variables have no values"
+                hint = "write their values into the events, and delete this list"
+                raise _fault(message, self.place(variables), hint)
+        return self.state(node, "a task file begins with its start state, such as 0")
 
     def state(self, node: ast.expr, message: str = "a state must be a whole number") -> int:
         match node:
@@ -127,17 +192,19 @@ class _Line(NamedTuple):
         if not (isinstance(node, ast.Constant) and isinstance(node.value, str)):
             raise _fault("expected a formula in quotes, such as 'a&!b'", self.place(node))
         try:
-            return _parse_formula(node.value, self.span)
+            return parse_formula(node.value, self.span)
         except ValueError as fault:
             hint = "a formula joins names with `!`, `&` and `|`, as in 'a&!b|c'"
             raise _fault(f"this formula {fault}", self.place(node), hint) from None
 
     def payments(self, node: ast.expr) -> list[tuple[Formula, Payment]]:
+        if _is_number(node):
+            return [(TRUE, Payment(self.number(node)))]
         name = (
             node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else ""
         )
         if not isinstance(node, ast.Call) or name not in _REWARD_FUNCTIONS:
-            known = f"import reads {', '.join(_REWARD_FUNCTIONS)}"
+            known = f"import reads numbers, {', '.join(_REWARD_FUNCTIONS)}"
             is_typo = name.lower().endswith("function") or name.startswith("Const")
             raise error(
                 "inexpressible-reward",
@@ -178,6 +245,11 @@ class _Line(NamedTuple):
         return value + 0.0
 
 
+def _is_number(node: ast.expr) -> bool:
+    """Whether a reward is written as a number, and not as a function."""
+    return isinstance(node, ast.Constant | ast.UnaryOp | ast.BinOp)
+
+
 def _evaluate(node: ast.expr) -> float:
     match node:
         case ast.Constant(int(number) | float(number)):
@@ -187,38 +259,3 @@ def _evaluate(node: ast.expr) -> float:
         case ast.BinOp(left, sign_between, right) if type(sign_between) in _ARITHMETIC:
             return float(_ARITHMETIC[type(sign_between)](_evaluate(left), _evaluate(right)))
     return math.nan
-
-
-def _parse_formula(text: str, span: Span) -> Formula:
-    tokens = ["", *re.findall(r"\w+|\S", text)[::-1]]
-
-    def take(token: str) -> bool:
-        return tokens[-1] == token and bool(tokens.pop())
-
-    def alternatives(depth: int) -> Formula:
-        limits.NESTING.require(depth, "this formula", span)
-        terms = [[literal(depth)]]
-        while tokens[-1] in ("&", "|"):
-            if tokens.pop() == "|":
-                terms.append([])
-            terms[-1].append(literal(depth))
-        return disjunction(map(conjunction, terms))
-
-    def literal(depth: int) -> Formula:
-        negated = False
-        while take("!"):
-            negated = not negated
-        if take("("):
-            found = alternatives(depth + 1)
-            if not take(")"):
-                raise ValueError("lacks a `)`")
-        elif (name := tokens.pop()) and f"p{name}".isidentifier():
-            found = {"True": TRUE, "False": FALSE}.get(name) or Holds(name)
-        else:
-            raise ValueError(f"has `{name}` in place of a name" if name else "ends too early")
-        return negation(found) if negated else found
-
-    formula = alternatives(0)
-    if tokens[-1]:
-        raise ValueError(f"has `{tokens[-1]}` in place of `&` or `|`")
-    return formula

@@ -10,7 +10,8 @@ import rmlang
 from rmlang.cli import main
 from rmlang.diagnostics import RmlangError, Source
 from rmlang.files import find_spec
-from rmlang.interop.icarte import DIALECTS, import_task
+from rmlang.interop.icarte import import_task
+from rmlang.interop.icarte_dialects import DIALECTS
 from rmlang.verify.stepping import Stepper
 
 PUBLIC = Path(__file__).parents[3] / "shared" / "public"
@@ -42,14 +43,17 @@ class Interpreter:
         lines = [line for line in text.splitlines() if line.partition("#")[0].strip()]
         self.start, *rest = (eval(line.strip(), {"__builtins__": {}}, REWARDS) for line in lines)
         self.edges = [line for line in rest if isinstance(line, tuple)]
-        self.stays = dialect in ("li", "advisorl")
+        self.stays = dialect in ("li", "advisorl", "neary")
         states = {state for edge in self.edges for state in edge[:2]}
         if isinstance(rest[0], list):
             self.terminals = set(rest[0])
         else:
             ends = [["True"]] if self.stays else [["True"], []]
             self.terminals = {u for u in states if [e[2] for e in self.edges if e[0] == u] in ends}
-        if dialect == "advisorl":
+            if dialect in ("advisorl", "neary"):
+                idle = {e[0] for e in self.edges if e[0] == e[1] and e[3] == [("True", 0, 0)]}
+                self.terminals &= idle
+        if dialect in ("advisorl", "neary"):
             self.terminals |= {edge[1] for edge in self.edges if edge[3] == [("True", 1, 0)]}
         formulas = [f for edge in self.edges for f in (edge[2], *(paid[0] for paid in edge[3]))]
         self.labels = sorted(set(re.findall(r"\w+", " ".join(formulas))) - {"True", "False"})
@@ -70,7 +74,7 @@ def matches(formula, labels):
     )
 
 
-def imported(text, dialect="icarte"):
+def imported(text, dialect=None):
     return import_task(Source("task.txt", text), dialect)
 
 
@@ -187,6 +191,9 @@ def test_an_edge_that_never_fires_is_reported():
         ("(0,1,'(a',ConstantRewardFunction(1))", "lacks a `)`"),
         ("(0,1.5,'a',ConstantRewardFunction(1))", "must be a whole number"),
         ("(0,1,'a')", "expected an edge"),
+        ("(0,1,('a',2),0)", "a tuple of events in quotes"),
+        ("(0,1,'a','1')", "expected a finite number"),
+        ("(0,1,'a',0,5)", "expected an edge"),
         ("(0,1,'a',ConstantRewardFunction(1)", "no line of a task file"),
         pytest.param("-" * 100_000 + "1", "nests too deeply", id="deep line"),
         pytest.param(f"(0,1,'{'(' * 5000}',0)", "levels of nesting", id="deep formula"),
@@ -202,7 +209,15 @@ def test_a_faulty_line_is_named(line, cause, capsys):
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [("", "is empty"), ("XXX\nX X", "its start state"), ("0\n[1]", "no edges")]
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        ("XXX\nX X", "its start state"),
+        ("0\n[1]", "no edges"),
+        ("'p','q'", "its start state"),
+        ("'p','q'\n0", "no edges"),
+        ("0, ['i']\n(0, 1, 'ai', 1)", "is a template"),
+    ],
 )
 def test_other_files_are_refused(text, cause):
     with pytest.raises(RmlangError, match=cause):
