@@ -1,13 +1,31 @@
 """Reading inputs, writing outputs, and finding what is installed with the package."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from rmlang import limits
 from rmlang.diagnostics import Source, Span, did_you_mean, error
+
+
+class FileKind(NamedTuple):
+    """A kind of output whose name is free, so that a slip could aim it at the user's own work."""
+
+    name: str
+    suffixes: tuple[str, ...]
+    mark: bytes  # a pattern that tells such a file under any other suffix
+
+
+NPZ = FileKind("an .npz file", (".npz",), rb"\APK.*format_version")
+PRISM = FileKind("a PRISM file", (".prism", ".nm", ".pm"), rb"^// Written by rmlang")
+MACHINE = FileKind("a machine alone", (".rm",), rb"^machine ")
+# No command writes these statements in a machine's file.
+_WRITTEN_BY_HAND = re.compile(
+    rb'(^|;|\A\xef\xbb\xbf)[ \t]*(world +\S+\s*{|test +"|param +\S+ *=)', re.M
+)
 
 
 def shipped_folder(name: str) -> Path:
@@ -50,9 +68,14 @@ def read_source(path: Path, wanted_at: Span | None = None) -> Source:
 
 @contextmanager
 def write_atomically(
-    path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()
+    path: str | os.PathLike[str],
+    inputs: Iterable[str | os.PathLike[str]] = (),
+    kind: FileKind | None = None,
 ) -> Iterator[BinaryIO]:
-    """A file that appears at `path` whole or not at all, and never in place of an input."""
+    """A file that appears at `path` whole or not at all, and never in place of an input.
+
+    With a `kind`, it replaces only a file of that kind.
+    """
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{os.urandom(6).hex()}.partial"
     try:
@@ -63,6 +86,8 @@ def write_atomically(
             with Path(path).open("wb") as file:
                 yield file
             return
+        if kind:
+            _require_same_kind(path, target, kind)
         try:
             with draft.open("xb") as file:
                 yield file
@@ -71,6 +96,21 @@ def write_atomically(
             draft.unlink(missing_ok=True)
     except OSError as fault:
         raise error("unwritable", f"cannot write {path}: {fault.strerror}") from None
+
+
+def _require_same_kind(path: str | os.PathLike[str], target: Path, kind: FileKind) -> None:
+    suffix = target.suffix.lower()
+    if suffix == ".rm" and kind is not MACHINE:
+        hint = f"end its name in {kind.suffixes[0]}"
+        raise error("output-kind", f"{path} names a spec, and this is {kind.name}", hint=hint)
+    if not target.exists():
+        return
+    with target.open("rb") as file:
+        held = file.read(limits.FILE_BYTES.most)
+    alike = not held or suffix in kind.suffixes or re.search(kind.mark, held, re.M | re.S)
+    if not alike or (kind is MACHINE and _WRITTEN_BY_HAND.search(held)):
+        message = f"{path} exists and is not {kind.name}, so it is not overwritten"
+        raise error("output-kind", message, hint="choose another name, or delete it first")
 
 
 def cache_folder(name: str) -> Path | None:

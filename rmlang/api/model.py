@@ -15,7 +15,7 @@ from rmlang.api.world import World
 from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import Diagnostic, RmlangError
 from rmlang.experiments.options import DEFAULTS
-from rmlang.files import write_atomically
+from rmlang.files import NPZ, write_atomically
 from rmlang.ir import spec as ir
 from rmlang.model.compose import build_task
 
@@ -198,7 +198,7 @@ class Model:
     ) -> None:
         inputs = [source.name for source in self._spec.sources] if self._spec else []
         # Opened first, so that a bad path is refused before the slow work.
-        with write_atomically(path, inputs) as file:
+        with write_atomically(path, inputs, NPZ) as file:
             arrays: dict[str, Any] = self._arrays(sparse, diameters, progress)
             # Dense tensors are nearly all zeros; sparse ones would shrink too little for the time.
             (np.savez if sparse else np.savez_compressed)(file, **arrays)

@@ -7,6 +7,7 @@ import click
 
 from rmlang.cli.options import spec_argument
 from rmlang.cli.printing import show_or_save
+from rmlang.files import PRISM
 
 if TYPE_CHECKING:
     from rmlang.api.spec import Spec
@@ -24,4 +25,4 @@ if TYPE_CHECKING:
 )  # fmt: skip
 def command(spec: "Spec", output: Path | None) -> None:
     """Write the product of SPEC for the model checkers Storm and PRISM."""
-    show_or_save(spec.compile().to_prism(), output, spec.inputs)
+    show_or_save(spec.compile().to_prism(), output, spec.inputs, PRISM)

@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from rmlang.diagnostics import Diagnostic
-from rmlang.files import write_atomically
+from rmlang.files import MACHINE, FileKind, write_atomically
 from rmlang.tables import text_table
 
 
@@ -29,11 +29,13 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str)
     click.echo(f"{click.style(title, bold=True)}\n{body}")
 
 
-def show_or_save(text: str, output: Path | None, inputs: Iterable[str | Path]) -> None:
+def show_or_save(
+    text: str, output: Path | None, inputs: Iterable[str | Path], kind: FileKind = MACHINE
+) -> None:
     if output is None:
         click.echo(text, nl=False)
         return
-    with write_atomically(output, inputs) as file:
+    with write_atomically(output, inputs, kind) as file:
         file.write(text.encode())
     click.echo(f"Wrote {output}", err=True)
 
