@@ -63,3 +63,15 @@ def test_plots_are_redrawn():
     run("plot unknown_rewards --kind gap_regret --log-y -o gaps.png")
     assert_pictures("sweep/sweep.png", "sweep/sweep.pdf", "gain.pdf", "gaps.png")
     assert_pictures("own_learner/regret.svg", "own_learner/gain.svg")
+
+
+def test_unfinished_runs_are_never_mixed_with_those_of_changed_learners():
+    copy_of("unfinished")
+    experiment = {"spec": "coffee.rm", "algorithms": ["l1", "psrl"], "steps": 2000, "runs": 1}
+    if rmlang.__version__ != "0.1.0":
+        with pytest.raises(rmlang.RmlangError, match=r"begun by rmlang 0\.1\.0"):
+            rmlang.learn(**experiment, output="unfinished")
+        return
+    resumed, fresh = (rmlang.learn(**experiment, output=name) for name in ("unfinished", None))
+    curves = [results.to_table()["gap_regret"] for results in (resumed, fresh)]
+    assert curves[0] == pytest.approx(curves[1]), "the learners changed, so raise the version"
