@@ -9,6 +9,7 @@ from rmlang.model import world as arrays
 if TYPE_CHECKING:
     from rmlang.interop.gym_labels import Labeller
     from rmlang.model.given_labels import GivenLabels
+    from rmlang.model.given_matrices import Layout
     from rmlang.viz.rendering import Drawing
 
 
@@ -29,11 +30,14 @@ class World:
         label_names: Sequence[str] | None = None,
         actions: Sequence[str] | None = None,
         name: str = "World",
+        layout: "Layout | None" = None,
     ) -> "World":
         """A world from its transition probabilities, checked like a spec's.
 
-        `p` is an array [o, a, o'], a SciPy sparse matrix [o·A + a, o'], or a list with one sparse
-        matrix [o, o'] for each action. `start` is an observation's index, or a distribution.
+        `p` is an array [o, a, o'], a SciPy sparse matrix [o·A + a, o'], or a list with one matrix
+        [o, o'], dense or sparse, for each action. `layout` is "state_first" or "action_first", and
+        says what the first axis is instead. Nested lists of numbers need it if O = A.
+        `start` is an observation's index, or a distribution.
 
         `labels` maps names to Boolean arrays over [o], [o, a] or [o, a, o'], where o is the
         observation acted in. Or it is a function of (o, a, o') that returns the names that hold.
@@ -47,6 +51,7 @@ class World:
         built = world_from_arrays(
             p, labels, start,
             on_arrival=on_arrival, label_names=label_names, actions=actions, name=name,
+            layout=layout,
         )  # fmt: skip
         return cls(built)
 

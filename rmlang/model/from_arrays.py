@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from rmlang import limits
-from rmlang.arrays import Floats, Int64s
+from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.diagnostics import Diagnostic, error
 from rmlang.ir.world import Variable
 from rmlang.model.given_labels import GivenLabels, as_array, given_labelling
+from rmlang.model.given_matrices import Entries, Layout, is_matrix_list, read_entries
 from rmlang.model.problems import ROUNDING, SUM_TOLERANCE, Problem, Steps, report, sum_message
-from rmlang.model.rows import merged_rows, reachable, restricted
+from rmlang.model.rows import Rows, merged_rows, reachable, restricted
 from rmlang.model.world import World
-
-_SHAPES = "p is an array [O, A, O], a sparse matrix [O·A, O], or a list of A sparse matrices [O, O]"
 
 
 def world_from_arrays(
@@ -26,63 +24,57 @@ def world_from_arrays(
     label_names: Sequence[str] | None = None,
     actions: Sequence[str] | None = None,
     name: str = "World",
+    layout: Layout | None = None,
 ) -> World:
     """See `rmlang.World.from_arrays`. The one variable, `o`, is an observation's index in p."""
-    count, width, row, arrival, mass = _entries(p)
+    if not (isinstance(p, list | tuple) or is_matrix_list(p)):
+        layout = layout or "state_first"
+    entries = read_entries(p, "p", layout)
+    steps = numbered_steps("o", entries.states, entries.actions, actions)
+    distribution = start_distribution(start, entries.states)
+    allowed = np.ones(entries.states * entries.actions, np.bool_)
+    rows, keep = checked_rows(entries, steps, np.flatnonzero(distribution), allowed)
+    rows = restricted(rows, entries.actions, keep)
+    steps = steps._replace(valuations=steps.valuations[keep])
+    labels, on_arrival = ({} if given is None else given for given in (labels, on_arrival))
+    return labelled_world(name, steps, distribution[keep], rows, labels, on_arrival, label_names)
+
+
+def numbered_steps(variable: str, count: int, width: int, actions: Sequence[str] | None) -> Steps:
+    """For `count` observations that are known by their index, and `width` actions."""
     names = tuple(f"a{a}" for a in range(width)) if actions is None else tuple(map(str, actions))
     if not len(names) == len(set(names)) == width:
         raise error(
             "bad-array", f"p has {width} actions, so `actions` needs as many distinct names"
         )
-    steps = Steps((Variable("o", "int", 0, count - 1),), names, np.arange(count)[:, None])
-    distribution = _start(start, count)
+    return Steps((Variable(variable, "int", 0, count - 1),), names, np.arange(count)[:, None])
 
-    is_possible = mass > 0
-    rows = merged_rows(row[is_possible], arrival[is_possible], mass[is_possible], count * width)
-    keep = reachable(rows, width, np.flatnonzero(distribution))
-    report(_problems(row, mass, count * width), steps, keep)
-    rows, steps = restricted(rows, width, keep), steps._replace(valuations=steps.valuations[keep])
-    labels, on_arrival = ({} if given is None else given for given in (labels, on_arrival))
+
+def checked_rows(p: Entries, steps: Steps, starts: Int64s, allowed: Bools) -> tuple[Rows, Bools]:
+    """The rows of p, and what the starts can reach. Allowed rows of that must be distributions."""
+    is_possible = (p.value > 0) & allowed[p.row]
+    possible = p.row[is_possible], p.arrival[is_possible], p.value[is_possible]
+    rows = merged_rows(*possible, len(allowed))
+    reached = reachable(rows, p.actions, starts)
+    problems = _problems(p.row, p.value, len(allowed))
+    report((Problem(at[allowed[at]], explain) for at, explain in problems), steps, reached)
+    return rows, reached
+
+
+def labelled_world(
+    name: str,
+    steps: Steps,
+    start: Floats,
+    rows: Rows,
+    labels: GivenLabels,
+    on_arrival: GivenLabels,
+    label_names: Sequence[str] | None,
+) -> World:
     labelled = given_labelling(labels, on_arrival, label_names, steps, rows)
     return World(
-        name, names, labelled.names, steps.variables, steps.valuations, distribution[keep], *rows,
+        name, steps.actions, labelled.names, steps.variables, steps.valuations, start, *rows,
         labelled.letter, labelled.letters, labelled.everywhere,
     )  # fmt: skip
-
-
-def _entries(p: Any) -> tuple[int, int, Int64s, Int64s, Floats]:
-    """O, A, and the row, arrival and probability of each entry that is not 0."""
-    by_action = isinstance(p, list | tuple) and len(p) > 0 and all(hasattr(m, "tocoo") for m in p)
-    if not (by_action or hasattr(p, "tocoo")):
-        dense = as_array(p, "p")
-        count, width = _size(dense.shape, np.count_nonzero(dense))
-        flat = np.flatnonzero(dense)
-        return count, width, *np.divmod(flat, count), dense.take(flat).astype(np.float64)
-    shapes = {matrix.shape for matrix in p} if by_action else {p.shape}
-    if len(shapes) > 1:
-        raise error("bad-array", "the matrices of p differ in shape", hint=_SHAPES)
-    (shape,) = shapes
-    if by_action:
-        shape = (shape[0], len(p), *shape[1:])
-    elif len(shape) == 2 and shape[1] and shape[0] % shape[1] == 0:
-        shape = (shape[1], shape[0] // shape[1], shape[1])
-    matrices = p if by_action else [p]
-    count, width = _size(shape, sum(matrix.nnz for matrix in matrices))
-    parts = [matrix.tocoo().reshape(-1, count) for matrix in matrices]
-    row = np.concatenate([m.row.astype(np.int64) * len(parts) + a for a, m in enumerate(parts)])
-    arrival = np.concatenate([m.col for m in parts]).astype(np.int64)
-    mass = as_array(np.concatenate([m.data for m in parts]), "p").astype(np.float64)
-    return count, width, row, arrival, mass
-
-
-def _size(shape: tuple[int, ...], entries: Any) -> tuple[int, int]:
-    if len(shape) != 3 or shape[0] != shape[2] or 0 in shape:
-        swapped = len(shape) == 3 and shape[1] == shape[2] > 0
-        hint = "if it is indexed [a, o, o'], pass `p.transpose(1, 0, 2)`" if swapped else _SHAPES
-        raise error("bad-array", f"p cannot have the shape {shape}", hint=hint)
-    limits.OBSERVATIONS.require(shape[0], "p")
-    limits.TRANSITIONS.require(max(entries, shape[0] * shape[1]), "p")
-    return shape[0], shape[1]
 
 
 def _problems(row: Int64s, mass: Floats, row_count: int) -> list[Problem]:
@@ -110,7 +102,7 @@ def _problems(row: Int64s, mass: Floats, row_count: int) -> list[Problem]:
     return [Problem(row[is_bad], bad_entry), Problem(np.flatnonzero(is_off), wrong_sum)]
 
 
-def _start(start: Any, count: int) -> Floats:
+def start_distribution(start: Any, count: int) -> Floats:
     given = as_array(start, "`start`")
     if given.shape == () and given.dtype.kind in "iu":
         if not 0 <= given < count:

@@ -33,6 +33,8 @@ class Labelled(NamedTuple):
 def as_array(value: Any, subject: str) -> np.ndarray[Any, Any]:
     try:
         array = np.asarray(value)
+        if array.dtype == object:
+            array = np.asarray(array.tolist())
     except ValueError:
         raise error("bad-array", f"the rows of {subject} differ in length") from None
     if array.dtype.kind not in "biuf":

@@ -21,7 +21,13 @@ from rmlang.cli import main
 FOLDER = Path(__file__).parent
 CASES = sorted(FOLDER.glob("*.rm"))
 MAKERS = ("Diagnostic", "error", "warning")
-NOT_ABOUT_SPECS = ("from_arrays", "given_labels", "simulation")  # modules that take Python data
+NOT_ABOUT_SPECS = (
+    "from_arrays",
+    "given_labels",
+    "given_matrices",
+    "plain_mdp",
+    "simulation",
+)  # modules that take Python data
 NEVER_FROM_CHECK = {
     "choice-needed",  # `check` tries every choice
     "traps",  # from `learn`

@@ -28,6 +28,8 @@ def river():
         lambda p: sparse.csr_array(p.reshape(12, 6)),
         lambda p: sparse.coo_matrix(p.reshape(12, 6)),
         lambda p: [sparse.csc_array(p[:, a]) for a in range(2)],
+        lambda p: (p[:, 0], sparse.csr_matrix(p[:, 1])),
+        lambda p: p.transpose(1, 0, 2).tolist(),
     ],
 )
 def test_riverswim_in_every_form(river, form):
@@ -35,6 +37,30 @@ def test_riverswim_in_every_form(river, form):
     world = World.from_arrays(form(p), {"west": o == 0, "east": o == 5}, actions=["left", "right"])
     assert (dense_p(world._arrays) == p).all()
     assert rmlang.Model(world, river.machine).gain == pytest.approx(0.050703928, abs=1e-9)
+
+
+SQUARE = np.random.default_rng(1).dirichlet(np.ones(3), (3, 3))  # as many actions as observations
+BY_ACTION = SQUARE.transpose(1, 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("p", "layout"),
+    [
+        (SQUARE, None),
+        (list(BY_ACTION), None),
+        (tuple(map(sparse.csr_array, BY_ACTION)), None),
+        (np.fromiter(BY_ACTION, object), None),
+        (np.fromiter(map(sparse.csr_matrix, BY_ACTION), object), None),
+        (np.array(list(BY_ACTION), object), None),
+        (list(SQUARE), "state_first"),
+        (SQUARE.tolist(), "state_first"),
+        (BY_ACTION.tolist(), "action_first"),
+        (BY_ACTION, "action_first"),
+        (sparse.csr_array(np.vstack(BY_ACTION)), "action_first"),
+    ],
+)
+def test_a_list_has_a_matrix_for_each_action_unless_the_layout_says_otherwise(p, layout):
+    assert (dense_p(World.from_arrays(p, layout=layout)._arrays) == SQUARE).all()
 
 
 def test_each_kind_of_label_reads_its_own_time():
@@ -104,7 +130,10 @@ def test_bad_rows_name_the_step(form, row, code, shown):
 @pytest.mark.parametrize(
     ("arguments", "shown"),
     [
-        ({"p": np.ones((3, 2, 2)) / 2}, "transpose"),
+        ({"p": np.ones((3, 2, 2)) / 2}, "action_first"),
+        ({"p": SQUARE.tolist()}, "states or actions"),
+        ({"p": list(SWAP)}, "state_first"),
+        ({"layout": "sas"}, "no layout"),
         ({"p": np.eye(2)}, "(2, 2)"),
         ({"p": np.zeros((0, 1, 0))}, "(0, 1, 0)"),
         ({"p": [[[1]], [[0, 1]]]}, "differ in length"),
