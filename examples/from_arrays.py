@@ -1,4 +1,4 @@
-"""A world from NumPy arrays, paired with a machine that is written as text."""
+"""A world from NumPy arrays, paired with a machine that is written as text; and a plain MDP."""
 
 import numpy as np
 
@@ -28,3 +28,7 @@ machine Fetch {
 
 model = rmlang.Model(world, machine)
 print(f"Optimal gain: {model.gain:.6f}")  # eight moves of 1.25 steps each pay 1
+
+# With rewards over [state, action] or [state], the same arrays need no machine.
+plain = rmlang.Model.from_arrays(p, rewards=cells == 4, start=0)
+print(f"Gain for staying at the shelf: {plain.gain:g}, by the actions {plain.policy[0]}")

@@ -4,14 +4,12 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from rmlang.analysis.gain import IMPRECISE, PRECISION, Solution, imprecise
-from rmlang.analysis.graphs import UNREACHED, Predecessors, approach, closed_classes
+from rmlang.analysis.aims import missed_aim
+from rmlang.analysis.gain import IMPRECISE, PRECISION, Solution, gain_text, imprecise
+from rmlang.analysis.graphs import UNREACHED, approach, closed_classes
 from rmlang.analysis.mdp import Mdp, product_mdp
 from rmlang.arrays import Bools, Floats, Int32s
 from rmlang.diagnostics import Diagnostic, Span, error
-from rmlang.model.product import Product
-from rmlang.model.rewards import highest_mean
-from rmlang.model.tabulate import steps_of
 from rmlang.model.task import Task
 
 Connectivity: TypeAlias = Literal["communicating", "one_way", "traps"]
@@ -19,39 +17,46 @@ Connectivity: TypeAlias = Literal["communicating", "one_way", "traps"]
 _STEPS_SHOWN = 12
 
 
-def connectivity(product: Product, solution: Solution) -> Connectivity:
-    mdp = product_mdp(product)
+def connectivity(task: Task, solution: Solution) -> Connectivity:
+    mdp = product_mdp(task.product)
     classes = closed_classes(mdp.rows, mdp.size, mdp.work)
     if (classes == 0).all():
         return "communicating"
-    return "traps" if _differ(solution.gains) or _barren(mdp, classes).any() else "one_way"
+    is_trap = _differ(solution.relative_gains) or _dead_ends(task, solution, classes).any()
+    return "traps" if is_trap else "one_way"
 
 
 def require_learnable(task: Task, solution: Solution) -> None:
     """Refuse a product with traps, showing a way into one or two starts with different gains."""
-    product, gains = task.product, solution.gains
-    if connectivity(product, solution) != "traps":
+    product, gains, relative = task.product, solution.gains, solution.relative_gains
+    if connectivity(task, solution) != "traps":
         if not solution.has_bias:
             raise imprecise("the optimal bias")
         return
     mdp = product_mdp(product)
     starts = np.flatnonzero(product.start)
-    trap = _barren(mdp, closed_classes(mdp.rows, mdp.size, mdp.work))[: len(gains)]
+    trap = _dead_ends(task, solution, closed_classes(mdp.rows, mdp.size, mdp.work))
+    if _differ(relative):
+        # Where gains differ, they say more than a constant pay does, unless that is nothing.
+        trap &= (gains == task.split_rewards.constant) & (relative < relative.max())
     if trap.any():
+        pay = gains[trap.argmax()]
         cause = "from which nothing is ever paid again"
-    elif _differ(gains[starts]):
-        poor, rich = starts[gains[starts].argmin()], starts[gains[starts].argmax()]
+        cause = f"from which every step pays {gain_text(pay)}, whatever is done" if pay else cause
+    elif _differ(relative[starts]):
+        poor, rich = starts[relative[starts].argmin()], starts[relative[starts].argmax()]
         raise error(
             "traps",
             "the optimal gain depends on where a run starts, so runs have no common gain to reach",
             task.world.span,
-            witness=f"from {task.state_name(rich)} it is {gains[rich]:.9g}, "
-            f"and from {task.state_name(poor)} it is {gains[poor]:.9g}",
+            witness=f"from {task.state_name(rich)} it is {gain_text(gains[rich])}, "
+            f"and from {task.state_name(poor)} it is {gain_text(gains[poor])}",
             hint="narrow `start`, or end episodes in a `final` state, which draws a new start",
         )
     else:
-        trap = gains <= gains.min() + PRECISION * np.abs(gains).max()
-        cause = f"where the optimal gain is {gains.min():.9g}, against {gains.max():.9g} elsewhere"
+        trap = relative <= relative.min() + PRECISION * np.abs(relative).max()
+        least, most = gain_text(gains.min()), gain_text(gains.max())
+        cause = f"where the optimal gain is {least}, against {most} elsewhere"
     path, end = _path_into(task, mdp, trap)
     span, hint = _remedy(task, mdp, end)
     message = f"a learner can be trapped for ever in {task.state_name(end)}, {cause}"
@@ -60,62 +65,35 @@ def require_learnable(task: Task, solution: Solution) -> None:
 
 def solution_warnings(task: Task, solution: Solution) -> list[Diagnostic]:
     """Warns of a missing bias, or of an aim that an optimal policy may never reach."""
-    machine = task.machine
     if not solution.has_bias:
         message = "the gain is exact, but the bias is too large to be, so it is left out"
         hint = "a run can take astronomically long to settle, and the policy ignores that stretch"
         return [Diagnostic(IMPRECISE, message, hint=hint, severity="warning")]
-    aims = _aims(task)
-    if not aims or not _may_go_on(task.product, solution):
+    if not task.machine.finals:
         return []
-    if connectivity(task.product, solution) == "traps":
-        return []
-    finals = ", ".join(f"`{machine.finals[aim - len(machine.states)]}`" for aim in aims)
-    return [
-        Diagnostic(
-            "never-finishes",
-            f"an optimal policy never finishes in {finals}: "
-            f"going on for ever earns {solution.gain:.9g} a step, and finishing earns no more",
-            machine.state_spans[aims[0]] if machine.state_spans else machine.span,
-            hint="the gain is the reward a step over all episodes, so a step cost is no reason to "
-            "finish; if finishing is the aim, pay more on the edge that does",
-            severity="warning",
-        )
-    ]
-
-
-def _aims(task: Task) -> list[int]:
-    """The final states that seem meant to be reached, and not failures to be avoided.
-
-    These are the ones whose edge pays; or, where no step pays, those whose edge costs nothing.
-    """
-    machine, steps = task.machine, steps_of(task.world)
-    endings = {(e.target, e.reward) for e in machine.edges if e.target >= len(machine.states)}
-    means = [(final, highest_mean(reward, steps)) for final, reward in endings]
-    aims = {final for final, mean in means if mean > 0}
-    if not aims and task.table.mean[task.paid].max() <= 0:
-        aims = {final for final, mean in means if mean == 0}
-    return sorted(aims)
-
-
-def _may_go_on(product: Product, solution: Solution) -> bool:
-    mdp, restart = product_mdp(product), len(product.states)
-    if mdp.size == restart:
-        return True
-    optimal = np.append(solution.gaps == 0, np.ones(mdp.actions, np.bool_))
-    predecessors = Predecessors(mdp.rows, mdp.size, mdp.work)
-    return len(predecessors.approach(np.array([restart]), optimal, by_all=True).order) < mdp.size
+    return missed_aim(task, solution, has_traps=connectivity(task, solution) == "traps")
 
 
 def _differ(gains: Floats) -> bool:
     return bool(gains.max() - gains.min() > PRECISION * np.abs(gains).max())
 
 
-def _barren(mdp: Mdp, classes: Int32s) -> Bools:
-    """The states of closed classes that pay only 0, if some step pays more."""
-    paying = np.unique(classes[mdp.reward.any(axis=1)])
-    barren: Bools = (classes >= 0) & ~np.isin(classes, paying) & (mdp.reward.max() > 0)
-    return barren
+def _dead_ends(task: Task, solution: Solution, classes: Int32s) -> Bools:
+    """The states of closed classes in which every step pays the same, if some step pays more.
+
+    Such a class is harmless beside one that has a task to learn, if their gains are equal.
+    """
+    reward = task.split_rewards.by_state
+    classes = classes[: len(reward)]
+    inside = classes >= 0
+    low, high = np.full(classes.max() + 1, np.inf), np.full(classes.max() + 1, -np.inf)
+    np.minimum.at(low, classes[inside], reward.min(axis=1)[inside])
+    np.maximum.at(high, classes[inside], reward.max(axis=1)[inside])
+    is_dead = (low == high) & (high < reward.max())
+    if not _differ(solution.relative_gains):
+        is_dead &= is_dead.all()
+    dead_ends: Bools = inside & is_dead[classes]
+    return dead_ends
 
 
 def _path_into(task: Task, mdp: Mdp, trap: Bools) -> tuple[str, int]:
@@ -162,6 +140,8 @@ def _remedy(task: Task, mdp: Mdp, trapped: int) -> tuple[Span | None, str]:
             f"nothing leaves `{name}`: if it ends the task, declare it as `final {name}`, "
             "so that entering it starts a new episode"
         )
+    if not (task.world.span or machine.span or machine.edges):
+        return None, "if an episode ends in these states, let them lead back to the start"
     return task.world.span or machine.span, (
         "label these observations and send that label to a `final` state, "
         "so that entering them starts a new episode"

@@ -1,16 +1,18 @@
 """The diameters of Definition 1, and the leading terms of the regret bounds built on them."""
 
 from collections.abc import Callable
-from math import sqrt
+from math import isfinite, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from rmlang import limits
 from rmlang.analysis.farthest import NotQuickError, farthest, may_be_quick
+from rmlang.analysis.gain import IMPRECISE
 from rmlang.analysis.graphs import closed_classes
 from rmlang.analysis.mdp import Mdp, product_mdp, world_mdp
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
+from rmlang.diagnostics import error
 from rmlang.model.rows import offsets
 from rmlang.model.task import Task
 
@@ -29,6 +31,7 @@ class Diameters(NamedTuple):
     bounds: dict[str, float]  # l1, b, ucrl2b, ucrl2
     local_bounds: dict[str, float]  # l1, b
     lower_bound: float
+    reward_range: float  # the highest mean reward less the lowest, which scales every bound
 
 
 class NextStates(NamedTuple):
@@ -114,16 +117,24 @@ def _with_bounds(
         squares = np.nan_to_num(diameters).max(axis=0) ** 2
         return float(squares.sum()), float((support * squares).sum())
 
+    # The theorems are stated for rewards in [0, 1]. Regret scales with them, and ignores a shift.
+    paid = task.split_rewards.by_slot[task.paid]
+    reward_range = float(paid.max()) - float(paid.min())
+
     def terms(c_m: float, c_m_prime: float) -> dict[str, float]:
-        return {"l1": sqrt(observations * actions) * sqrt(c_m), "b": sqrt(c_m_prime)}
+        l1, b = sqrt(observations * actions) * sqrt(c_m), sqrt(c_m_prime)
+        return {"l1": reward_range * l1, "b": reward_range * b}
 
     c_m, c_m_prime = constants(restricted)
     bounds = terms(c_m, c_m_prime) | {
-        "ucrl2b": product * sqrt(machine_states * int(support.sum())),
-        "ucrl2": product * machine_states * observations * sqrt(actions),
+        "ucrl2b": reward_range * product * sqrt(machine_states * int(support.sum())),
+        "ucrl2": reward_range * product * machine_states * observations * sqrt(actions),
     }
-    lower_bound = sqrt(product * observations * actions)
+    if not all(map(isfinite, bounds.values())):
+        raise error(IMPRECISE, "the regret bounds are too large to represent")
+    lower_bound = reward_range * sqrt(product * observations * actions)
     local_bounds = terms(*constants(local))
     return Diameters(
-        product, world, restricted, local, c_m, c_m_prime, bounds, local_bounds, lower_bound
-    )
+        product, world, restricted, local, c_m, c_m_prime,
+        bounds, local_bounds, lower_bound, reward_range,
+    )  # fmt: skip

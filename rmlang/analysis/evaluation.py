@@ -15,6 +15,7 @@ from rmlang.model.rows import Rows
 ROUNDING = 2.0**-49  # of a short sum, relative to its terms
 PAIR_ROUNDING = 2.0**-98
 RESIDUAL = 2e-11  # allowed in a Bellman equation, relative to the gain
+SAME_GAIN = RESIDUAL / 10  # gains that are this close, relative to their size, are equal
 _UNDERFLOW = 1e-300
 _MOST_REFINEMENTS = 12
 _MOST_MOVES = 12
@@ -94,6 +95,11 @@ class Evaluation:
         """The long-run mean of the values, a step, in each class."""
         return self._round_total(values, self.chain.total(values)) / self._round_time
 
+    def sensitivity(self) -> Floats:
+        """How far each class's gain can move, to first order, if each probability moves by 1."""
+        ones = np.ones(len(self._rows.successor))
+        return self.average(self._rows._replace(probability=ones).drift(*self.bias)[1])
+
     def doubt(
         self, values: Pair, reward: Floats | None = None, due: Floats | None = None
     ) -> Floats:
@@ -136,12 +142,15 @@ class Evaluation:
         self._round_time = self._round_total(duration, time)
         self.gains = self.bias = Pair(zero, zero)
         self._class_gains = np.zeros(len(self.roots))
+        self._class_errors = np.full(len(self.roots), self._mdp.reward_error)
+        if len(self.roots) > 1:
+            self._class_errors += ROUNDING * self.average(np.abs(self.reward))
         residual, self.settled = self.reward, False
         for _ in range(_MOST_REFINEMENTS):
             spread = self._correct(residual, time)
             residual, noise = self._residual()
             size = np.abs(residual)
-            if not (size > noise + RESIDUAL * np.abs(self.gains.high)).any():
+            if not (size > noise + RESIDUAL * np.abs(self.gains.high) + self._merging).any():
                 self.residual, self.noise, self.settled = residual, noise, spread
                 return
             # Rounding in large rows would drown what is wrong in small ones.
@@ -153,9 +162,13 @@ class Evaluation:
         """Adds the gains and bias of the residual as a reward. Says whether the gains settled."""
         totals = self.chain.total(residual)
         change = self._round_total(residual, totals) / self._round_time
-        self._class_gains = _merge_close(self._class_gains + change)
+        unmerged = self._class_gains + change
+        self._class_gains = _merge_close(unmerged, self._class_errors)
+        # A class whose gain was merged with another's misses its equations by the difference.
+        moved = 2 * np.abs(self._class_gains - unmerged)
+        self._merging = np.append(moved, 0.0)[self.classes] if moved.any() else 0.0
         before = self.gains.high
-        self.gains, spread = self._spread(self._class_gains)
+        self.gains, spread = self.spread(self._class_gains)
         if len(self.roots) == 1:
             totals -= change * time
         else:
@@ -171,7 +184,7 @@ class Evaluation:
         excess, noise = surplus(self._rows, self.bias, self.reward[:, None], due)
         return excess.ravel(), noise.ravel()
 
-    def _spread(self, class_gains: Floats) -> tuple[Pair, bool]:
+    def spread(self, class_gains: Floats) -> tuple[Pair, bool]:
         """Each state's gain, the mean of those that it may end in; and whether that is settled."""
         zero = np.zeros(len(self.classes))
         gains = Pair(np.where(self.classes >= 0, class_gains[self.classes], 0.0), zero)
@@ -185,11 +198,14 @@ class Evaluation:
         return gains, False
 
 
-def _merge_close(gains: Floats) -> Floats:
+def _merge_close(gains: Floats, errors: Floats) -> Floats:
     """Gains that differ only by rounding become equal, so that no policy chases the difference."""
     order = np.argsort(gains)
-    rising = gains[order]
-    is_new = np.append(True, np.diff(rising) > RESIDUAL / 10 * np.abs(rising[1:]))
+    rising, errors = gains[order], errors[order]
+    margin = SAME_GAIN * np.abs(rising[1:]) + errors[1:] + errors[:-1]
+    is_new = np.append(True, np.diff(rising) > margin)
     merged = np.empty_like(gains)
-    merged[order] = rising[is_new][np.cumsum(is_new) - 1]
+    group = np.cumsum(is_new) - 1
+    surest = np.lexsort((errors, group))[is_new]
+    merged[order] = rising[surest][group]
     return merged

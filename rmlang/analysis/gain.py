@@ -4,6 +4,9 @@ A policy is evaluated exactly, then improved: first where an action leads to a h
 else where it has a higher bias among the actions that keep the gain. It is optimal once no action
 beats the Bellman equation by more than 5e-10 of the gain plus rounding, since that residual bounds
 what any other policy can earn. No test of convergence depends on how fast the chain mixes.
+
+A constant in every reward must not widen that margin. So the rewards are first measured from a
+*baseline*, which is one of them near the gain, and which therefore moves with any such constant.
 """
 
 from contextlib import suppress
@@ -12,13 +15,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.analysis.elimination import NotSolvedError
-from rmlang.analysis.evaluation import PAIR_ROUNDING, ROUNDING, Evaluation
+from rmlang.analysis.evaluation import PAIR_ROUNDING, ROUNDING, SAME_GAIN, Evaluation
 from rmlang.analysis.graphs import UNREACHED, Predecessors, approach, head_for, repeatable_rows
 from rmlang.analysis.improvement import improve
 from rmlang.analysis.mdp import Mdp, product_mdp, stand_ins
 from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import RmlangError, error
 from rmlang.model.product import Product
+from rmlang.model.task import Task
 
 PRECISION = 1e-9
 IMPRECISE = "imprecise"
@@ -27,6 +31,9 @@ _MOST_POLICIES = 2_000
 _SMALL, _PLAIN_ROUNDS = 20_000, 8
 _MOST_UNSETTLED = 2
 _PATIENCE = 30
+_MOST_BASELINES = 3
+_NEARER = 1_000  # a reward that is so many times nearer to the gain becomes the baseline
+_LAST_BIT = 2.0**-52
 
 
 class Solution(NamedTuple):
@@ -35,6 +42,7 @@ class Solution(NamedTuple):
     bias: Floats  # [S], whose mean over the start is 0
     policy: Int64s  # [S]
     gaps: Floats  # [S, A]; infinite where an action gives up gain
+    relative_gains: Floats  # [S]: the gains less one constant, so that their differences are exact
 
     @property
     def has_bias(self) -> bool:
@@ -49,24 +57,66 @@ class _Optimum(NamedTuple):
     gaps: Floats
 
 
+def solve_task(task: Task) -> Solution:
+    """As `solve`, but the constant of an `always reward` costs no digits, however large it is."""
+    constant, _, reward = task.split_rewards
+    return _solve(task.product, reward, constant)
+
+
 def solve(product: Product) -> Solution:
+    return _solve(product, product.reward, 0.0)
+
+
+def _solve(product: Product, reward: Floats, constant: float) -> Solution:
+    """The product's rewards are `reward + constant`."""
+    baseline, policy = float(np.quantile(reward.max(axis=1), 0.5, method="lower")), None
+    try:
+        for _ in range(_MOST_BASELINES):
+            found, policy = _solve_from(product, reward, baseline, policy)
+            shift, top = baseline + constant, float(found.gains.max())
+            with np.errstate(over="ignore"):
+                distance = np.abs(reward - (baseline + top)).ravel()
+            if not distance.min() < abs(top) / _NEARER:
+                break
+            baseline = float(reward.flat[distance.argmin()])
+    except RmlangError:
+        if policy is None and not (baseline or constant):
+            raise
+    else:
+        gains, gain = found.gains + shift, found.gain + shift
+        # If the parts of a gain cancel, the rewards as they are give it more exactly.
+        sizes = np.abs(np.append(gains, gain))
+        parts = np.maximum(np.abs(np.append(found.gains, found.gain)), abs(constant))
+        if (parts / 2 <= sizes).all() and np.isfinite(sizes).all():
+            return found._replace(gain=gain, gains=gains)
+    return _solve_from(product, product.reward, 0.0, policy)[0]
+
+
+def _solve_from(
+    product: Product, reward: Floats, baseline: float, first: Int64s | None
+) -> tuple[Solution, Int64s]:
+    """The solution for `reward - baseline`; and its policy with the restart's, to go on from."""
     size = len(product.states)
-    mdp = product_mdp(product)
     # Extreme rewards are scaled by a power of 2, which is exact, so that no total overflows.
-    exponent = int(np.frexp(np.abs(mdp.reward).max())[1])
-    shift = 300 - exponent if abs(exponent) > 100 else 0
-    if shift:
-        mdp = mdp._replace(reward=np.ldexp(mdp.reward, shift))
-    policy, gains, bias, gaps = _optimise_with_care(mdp)
+    exponent = int(np.frexp(np.abs(reward).max())[1])
+    scale = 300 - exponent if abs(exponent) > 100 else 0
+    mdp = product_mdp(product)
+    if scale or baseline or not np.may_share_memory(reward, mdp.reward):
+        baseline, measured = np.ldexp(baseline, scale), np.zeros(mdp.reward.shape)
+        measured[:size] = np.ldexp(reward, scale) - baseline
+        mdp = mdp._replace(reward=measured, reward_error=2 * _LAST_BIT * abs(baseline))
+    policy, gains, bias, gaps = _optimise_with_care(mdp, first)
     gains, bias, gaps = gains[:size], bias[:size], gaps[:size]
     gain = gains[0] if gains.min() == gains.max() else (product.start * gains).sum()
+    if abs(gain) <= SAME_GAIN * (product.start * np.abs(gains)).sum():
+        gain = 0.0
     bias = bias - (product.start * bias).sum()
     with np.errstate(over="ignore"):
-        gains, bias, gaps = (np.ldexp(part, -shift) for part in (gains, bias, gaps))
-    return Solution(float(np.ldexp(gain, -shift)) + 0.0, gains, bias, policy[:size], gaps)
+        gain, gains, bias, gaps = (np.ldexp(part, -scale) for part in (gain, gains, bias, gaps))
+    return Solution(float(gain), gains, bias, policy[:size], gaps, gains), policy
 
 
-def _optimise_with_care(mdp: Mdp) -> _Optimum:
+def _optimise_with_care(mdp: Mdp, guess: Int64s | None) -> _Optimum:
     """Copes with policies that put off a certain end for too long to evaluate."""
     subject = "the optimal gain"
 
@@ -75,7 +125,7 @@ def _optimise_with_care(mdp: Mdp) -> _Optimum:
         return _Optimum(best.policy, gains, best.bias.high, gaps)
 
     with suppress(RmlangError):
-        return whole(None)
+        return whole(guess)
     repeatable = repeatable_rows(mdp).reshape(mdp.reward.shape)
     if repeatable.all():
         raise imprecise(subject)
@@ -106,6 +156,11 @@ def optimise(
             return best, gaps, _certified_gains(best, float(np.abs(mdp.reward).max()))
     except NotSolvedError:
         raise imprecise(subject) from None
+
+
+def gain_text(gain: float) -> str:
+    """Nine digits; or more, where a large constant in the rewards would leave none to the rest."""
+    return f"{gain:.{14 if 1e6 <= abs(gain) < 1e14 else 9}g}"
 
 
 def imprecise(subject: str) -> RmlangError:
@@ -154,10 +209,20 @@ def _certified_gains(best: Evaluation, largest_reward: float) -> Floats:
     resolution = PAIR_ROUNDING * np.abs(best.bias.high).max()
     if not best.settled or resolution > PRECISION * largest_reward:
         raise NotSolvedError
-    if best.noise.max() <= PRECISION / 4 * np.abs(gains).min():
+    cancels = best.reward.min() < 0 < best.reward.max()
+    may_be_zero = cancels and np.abs(gains).min() <= PRECISION * np.abs(best.reward).max()
+    if not may_be_zero and best.noise.max() <= PRECISION / 4 * np.abs(gains).min():
         return gains
-    noise = best.average(best.noise)
-    if (noise > PRECISION / 4 * best.average(np.abs(best.reward)) + 1e-290).any():
+    noise, size = best.average(best.noise), best.average(np.abs(best.reward))
+    if (noise > PRECISION / 4 * size + 1e-290).any():
         raise NotSolvedError
-    is_zero = np.abs(gains[best.roots]) <= noise
-    return np.where(np.isin(gains, gains[best.roots][is_zero]) | is_zero.all(), 0.0, gains)
+    class_gains = gains[best.roots]
+    if may_be_zero:
+        # A probability such as 1 - 0.999 is off by the last bit of 1, however small it is.
+        noise += np.minimum(_LAST_BIT * best.sensitivity(), PRECISION / 10 * size)
+    is_zero = np.abs(class_gains) <= noise
+    if class_gains.min() < 0 < class_gains.max():
+        # The gains of the classes that a state may end in can cancel too.
+        reach = best.spread(np.abs(class_gains))[0].high
+        gains = np.where(np.abs(gains) <= SAME_GAIN * reach, 0.0, gains)
+    return np.where(np.isin(gains, class_gains[is_zero]) | is_zero.all(), 0.0, gains)

@@ -11,6 +11,7 @@ from rmlang.jit import kernel, run_flat
 # An advantage of this share of the gain is not worth another round, though smaller ones are taken.
 _NEGLIGIBLE = 4e-10
 _TIE = 1e-14
+_ERRORS_IN_A_TIE = 8  # two ways that earn the same can differ by the rounding of several rewards
 _SEARCHES = 8
 _WHOLE_SWEEPS = 32
 
@@ -42,7 +43,7 @@ def improve(
     excess[np.arange(mdp.size), policy] = 0.0
     if (excess > _NEGLIGIBLE * np.abs(gains)[:, None]).any():
         return _switch(mdp, current, excess, in_order), None
-    is_tie = excess >= -2 * margin
+    is_tie = excess >= -2 * margin - _ERRORS_IN_A_TIE * mdp.reward_error
     excess += margin
     excess[is_tie] = -0.0
     return policy, np.negative(excess, out=excess)

@@ -20,6 +20,7 @@ class Mdp(NamedTuple):
     reward: Floats  # [S, A]
     duration: Floats  # [S]: 1, or 0 for the restart
     work: int  # of the whole job, which decides whether kernels are worth compiling
+    reward_error: float = 0.0  # the rounding left in rewards from which a constant was subtracted
 
     @property
     def size(self) -> int:
@@ -42,7 +43,8 @@ class Mdp(NamedTuple):
         rows = self.rows.take(chosen.ravel())
         number = np.cumsum(kept, dtype=np.int32) - 1
         rows = rows._replace(successor=number[rows.successor])
-        return Mdp(rows, self.reward.ravel()[chosen], self.duration[states], self.work)
+        reward = self.reward.ravel()[chosen]
+        return self._replace(rows=rows, reward=reward, duration=self.duration[states])
 
 
 def stand_ins(allowed: Bools) -> Int64s:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rmlang.analysis.connectivity import Connectivity
 from rmlang.analysis.diameters import Diameters
+from rmlang.analysis.gain import gain_text
 from rmlang.model.task import Task
 
 Absence: TypeAlias = Literal["traps", "several_classes", "slow", "not_asked", "imprecise"]
@@ -47,6 +48,7 @@ def summarise(
         "local_diameters": found and _extent(found.local),
         "c_M": found and found.c_m,
         "c_M_prime": found and found.c_m_prime,
+        "reward_range": found and found.reward_range,
         "bounds": found and dict(found.bounds),
         "local_bounds": found and dict(found.local_bounds),
         "lower_bound": found and found.lower_bound,
@@ -76,7 +78,7 @@ def summary_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
     everything = summary["observations"] * summary["machine_states"]
     yield "product states", f"{summary['product_states']:,}", f"reachable, of {everything:,}"
     yield "connectivity", summary["connectivity"], _CONNECTIVITY[summary["connectivity"]]
-    yield "optimal gain", f"{summary['gain']:.9g}", "reward a step, from the start"
+    yield "optimal gain", gain_text(summary["gain"]), "reward a step, from the start"
     if summary["diameters_absent"]:
         yield "diameters", "-", absence_note(summary)
         return
@@ -97,11 +99,15 @@ def summary_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
     yield "c'_M", _figure(summary["c_M_prime"]), "Σ_o,a K max_q D_s²"
     yield "Regret bounds, as multiples of √T", "", ""
     formulas = {"l1": "√(OA c_M)", "b": "√c'_M", "ucrl2b": "D_cp √(Q ΣK)", "ucrl2": "D_cp QO √A"}
+    # With rewards from 0 to 1, the formulas are the paper's as they stand.
+    factor = "" if summary["reward_range"] == 1 else "r "
+    if factor:
+        yield "reward range", _figure(summary["reward_range"]), "r, from the least to the most"
     for name, formula in formulas.items():
         local = summary["local_bounds"].get(name)
         remark = formula if local is None else f"{formula}; {_figure(local)} with local diameters"
-        yield name, _figure(summary["bounds"][name]), remark
-    yield "lower bound", _figure(summary["lower_bound"]), "√(D_cp OA)"
+        yield name, _figure(summary["bounds"][name]), factor + remark
+    yield "lower bound", _figure(summary["lower_bound"]), f"{factor}√(D_cp OA)"
 
 
 def absence_note(summary: Summary) -> str:

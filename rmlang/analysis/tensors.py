@@ -11,6 +11,7 @@ from rmlang.analysis.gain import Solution
 from rmlang.arrays import Floats, Int64s
 from rmlang.ir.machine import Machine
 from rmlang.model.machine import MachineTable
+from rmlang.model.rewards import mean_rewards
 from rmlang.model.rows import owners
 from rmlang.model.task import Task
 from rmlang.model.world import Labelling, World
@@ -84,7 +85,6 @@ def _dense(task: Task, labelling: Labelling, table: MachineTable) -> dict[str, A
     p = np.zeros((observations, actions, observations))
     p[source, action, world.successor] = world.probability
     moves = np.zeros((count, observations * actions, count, observations))
-    reward = np.empty((count, observations * actions))
     for state, effects in enumerate(table.effect):
         effect = effects[letter]
         target = table.target[effect]
@@ -92,22 +92,20 @@ def _dense(task: Task, labelling: Labelling, table: MachineTable) -> dict[str, A
         moves[state, row[on], target[on], world.successor[on]] = world.probability[on]
         ending = np.add.reduceat(world.probability * ~on, world.row_start[:-1])
         moves[state, ending > 0, 0] += np.outer(ending[ending > 0], world.start)
-        paid = world.probability * table.mean[table.slot(effect, source, action)]
-        reward[state] = np.add.reduceat(paid, world.row_start[:-1])
     sets = next_states(task)
     belongs = np.zeros((len(sets.start) - 1, count), np.bool_)
     belongs[owners(sets.start), sets.members] = True
     return {
         "P": moves.reshape(count * observations, actions, -1),
-        "R": reward.reshape(-1, actions),
+        "R": mean_rewards(world, task.table, np.arange(count * observations)),
         "p": p,
         "L": labelling.letter[:, labelling.arrival_class][labelling.source_class],
-        "nu": _mean_rewards(table, observations, actions),
+        "nu": _nu(table, observations, actions),
         "B": belongs[sets.number.ravel()],
     }
 
 
-def _mean_rewards(table: MachineTable, observations: int, actions: int) -> Floats:
+def _nu(table: MachineTable, observations: int, actions: int) -> Floats:
     """[Q, letters, O, A], with length 1 on an axis that no reward reads."""
     source: Int64s = np.arange(observations if table.observation_stride.any() else 1)
     action: Int64s = np.arange(actions if table.action_stride.any() else 1)
@@ -150,6 +148,7 @@ def _diameter_arrays(found: Diameters) -> dict[str, Any]:
         "c_M": found.c_m,
         "c_M_prime": found.c_m_prime,
         "lower_bound": found.lower_bound,
+        "reward_range": found.reward_range,
         **{f"bound_{name}": term for name, term in found.bounds.items()},
         **{f"local_bound_{name}": term for name, term in found.local_bounds.items()},
     }

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rmlang.analysis.connectivity import Connectivity, connectivity, solution_warnings
-from rmlang.analysis.gain import IMPRECISE, Solution, imprecise, solve
+from rmlang.analysis.gain import IMPRECISE, Solution, imprecise, solve_task
 from rmlang.api.machine import Machine
+from rmlang.api.model_warning import warn_of
 from rmlang.api.world import World
 from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import Diagnostic, RmlangError
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from rmlang.analysis.tensors import Arrays
     from rmlang.api.results import Results
     from rmlang.experiments.entrants import Choices
+    from rmlang.model.given_matrices import Layout
     from rmlang.verify.simulation import SimulatedStep
     from rmlang.viz.rendering import Drawing
 
@@ -42,34 +44,74 @@ class Model:
         self._task = build_task(world._arrays, machine._ir)
         self._spec: ir.Spec | None = None
         self._attempt: Diameters | Absence | None = None
+        self._feasible: Int64s | None = None
+
+    @classmethod
+    def from_arrays(
+        cls,
+        p: Any,
+        rewards: Any,
+        start: Any = None,
+        *,
+        layout: "Layout | None" = None,
+        s_indices: Any = None,
+        a_indices: Any = None,
+        actions: Sequence[str] | None = None,
+        name: str = "MDP",
+    ) -> "Model":
+        """A plain MDP, from the P and R of MDPtoolbox, or the Q and R of QuantEcon.
+
+        `p` is an array [a, s, s'] or [s, a, s'], or a list with one matrix [s, s'], dense or
+        sparse, for each action. An array with S = A needs a `layout`: "action_first" or
+        "state_first". `rewards` is over [s] or [s, a], where -inf marks an infeasible action, or is
+        laid out as `p` is. With `s_indices` and `a_indices`, both have a row for each pair.
+
+        `start` is a state or a distribution, and is uniform by default. States keep their numbers,
+        so the optimal action in state s is `policy[0, s]`.
+        """
+        from rmlang.model.plain_mdp import plain_mdp
+
+        mdp = plain_mdp(p, rewards, start, layout, (s_indices, a_indices), actions, name)
+        model = cls(World(mdp.world), Machine(mdp.machine))
+        model._feasible = mdp.feasible
+        return model
 
     @cached_property
     def _solution(self) -> Solution:
-        return solve(self._task.product)
+        found = solve_task(self._task)
+        if self._feasible is None:
+            return found
+        # An infeasible action ties with the one that it acts as, which is the one to name.
+        return found._replace(policy=self._feasible[self._task.product.states, found.policy])
+
+    def _shown_solution(self, stacklevel: int = 3) -> Solution:
+        """The solution, for a public method that shows it, whose caller gets the warnings."""
+        warn_of(self.warnings, stacklevel)
+        return self._solution
 
     @property
     def gain(self) -> float:
         """The optimal reward a step in the long run, averaged over the start."""
-        return self._solution.gain
+        return self._shown_solution().gain
 
     @property
     def bias(self) -> Floats:
         """An optimal bias [q, o], whose mean over the start is 0. NaN where unreachable."""
         if not self._solution.has_bias:
             raise imprecise("the optimal bias")
-        return self._by_state(self._solution.bias, np.nan)
+        return self._by_state(self._shown_solution().bias, np.nan)
 
     @property
     def policy(self) -> Int64s:
         """The index of an optimal action [q, o], or -1 where unreachable."""
-        return self._by_state(self._solution.policy, -1)
+        return self._by_state(self._shown_solution().policy, -1)
 
     @cached_property
     def connectivity(self) -> Connectivity:
         """`communicating`, `one_way` or `traps`."""
-        return connectivity(self._task.product, self._solution)
+        return connectivity(self._task, self._solution)
 
-    @property
+    @cached_property
     def warnings(self) -> tuple[Diagnostic, ...]:
         """Those that solving finds, such as an optimal policy that never finishes."""
         return tuple(solution_warnings(self._task, self._solution))
@@ -86,23 +128,27 @@ class Model:
         """What `rmlang compile --json` prints. Diameters are in it if quick or already known."""
         from rmlang.analysis.summary import summarise
 
-        return summarise(self._task, self.gain, self.connectivity, self._diameters(diameters))
+        gain = self._shown_solution().gain
+        return summarise(self._task, gain, self.connectivity, self._diameters(diameters))
 
     def tensors(self, *, sparse: bool = False, diameters: bool | None = None) -> "Arrays":
         """The arrays that `save` writes, by name. They are the caller's own to change."""
-        return {name: array.copy() for name, array in self._arrays(sparse, diameters).items()}
+        arrays = self._arrays(sparse, diameters)
+        warn_of(self.warnings, 2)
+        return {name: array.copy() for name, array in arrays.items()}
 
     def save(
         self, path: str | os.PathLike[str], *, sparse: bool = False, diameters: bool | None = None
     ) -> None:
         """Writes the tensors to an `.npz` file."""
         self._save(path, sparse, diameters, None)
+        warn_of(self.warnings, 2)
 
     def draw(self, view: str = "machine", where: Mapping[str, object] | None = None) -> "Drawing":
         """The `machine`, `world`, `product` or `policy`. `where` keeps some panels of a map."""
         from rmlang.viz.drawing import draw_task
 
-        return draw_task(self._task, view, lambda: self._solution.policy, where or {})
+        return draw_task(self._task, view, lambda: self._shown_solution(5).policy, where or {})
 
     def simulate(
         self,
@@ -116,7 +162,7 @@ class Model:
         from rmlang.verify.simulation import simulate_task
 
         return simulate_task(
-            self._task, lambda: self._solution.policy, steps, policy, actions, seed
+            self._task, lambda: self._shown_solution(6).policy, steps, policy, actions, seed
         )
 
     def to_prism(self) -> str:

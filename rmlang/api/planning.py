@@ -116,7 +116,7 @@ def _setting(model: Model) -> Setting:
     task = model._task
     return Setting(
         params=dict(model._spec.params) if model._spec else {},
-        gain=float(model.gain),
+        gain=model._solution.gain,
         connectivity=model.connectivity,
         observations=task.world.observation_count,
         actions=len(task.world.actions),

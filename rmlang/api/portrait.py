@@ -2,13 +2,15 @@
 
 import math
 import os
+import warnings
 from pathlib import Path
 
 from rmlang.api.machine import Machine
 from rmlang.api.model import Model
+from rmlang.api.model_warning import ModelWarning, warn_of
 from rmlang.api.world import World
 from rmlang.check.loader import load
-from rmlang.diagnostics import RmlangError, Source, Span, error
+from rmlang.diagnostics import Diagnostic, RmlangError, Source, Span, error
 from rmlang.experiments.record import Record
 from rmlang.model.explore import build_world
 from rmlang.viz.report import Portrait
@@ -17,20 +19,34 @@ _CAPTIONS = {"machine": "The machine", "world": "The world", "policy": "An optim
 
 
 def portrait(record: Record) -> Portrait:
-    """Of the first setting. The results stand without it, so a fault here is only a note."""
+    """Of the first setting. It warns again of what `learn` did, and of what that overlooked."""
+    with warnings.catch_warnings(action="ignore", category=ModelWarning):
+        found, solved = _portrait(record)
+    # A folder keeps only the messages, and that of a sweep begins with its setting.
+    said = tuple(warning.message for warning in solved)
+    recorded = [message for message in record.warnings if not message.endswith(said)]
+    others = [Diagnostic("recorded", message, severity="warning") for message in recorded]
+    warn_of([*solved, *others], stacklevel=3)
+    new = [message for message in said if not any(m.endswith(message) for m in record.warnings)]
+    return found._replace(notes=[*(f"Warning: {message}." for message in new), *found.notes])
+
+
+def _portrait(record: Record) -> tuple[Portrait, tuple[Diagnostic, ...]]:
+    """With the model's warnings. The results stand without it, so a fault here is only a note."""
     if not record.sources:
-        return Portrait({}, None, ["This model was put together in Python, so it is not drawn."])
+        note = "This model was put together in Python, so it is not drawn."
+        return Portrait({}, None, [note]), ()
     try:
         model = _rebuilt(record)
     except RmlangError as fault:
-        return Portrait({}, None, [f"The model is not drawn: {fault.diagnostics[0].message}."])
+        return Portrait({}, None, [f"The model is not drawn: {fault.diagnostics[0].message}."]), ()
     drawings, notes = {}, []
     for view, caption in _CAPTIONS.items():
         try:
             drawings[caption] = model.draw(view).svg()
         except RmlangError as fault:
             notes.append(f"{caption} is not drawn: {fault.diagnostics[0].message}.")
-    return Portrait(drawings, model.summary(), notes)
+    return Portrait(drawings, model.summary(), notes), model.warnings
 
 
 def _rebuilt(record: Record) -> Model:

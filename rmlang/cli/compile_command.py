@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rmlang.cli.model_warnings import showing_model_warnings
 from rmlang.cli.options import json_option, spec_argument
-from rmlang.cli.printing import progress_bar, show_diagnostics, show_json
+from rmlang.cli.printing import progress_bar, show_json
 
 if TYPE_CHECKING:
     from rmlang.api.spec import Spec
@@ -40,8 +41,8 @@ def command(
         if output:
             model._save(output, sparse, diameters, report)
         model._diameters(diameters, report)
-    summary = model.summary(diameters=diameters)
-    show_diagnostics(model.warnings)
+    with showing_model_warnings():
+        summary = model.summary(diameters=diameters)
     if as_json:
         show_json(summary)
     else:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rmlang.cli.model_warnings import showing_model_warnings
 from rmlang.cli.options import spec_argument, split_assignments
 from rmlang.diagnostics import RmlangError
 from rmlang.viz.rendering import format_of
@@ -40,7 +41,8 @@ def command(spec: "Spec", view: str | None, where: dict[str, str], output: Path 
     """Draw a spec's machine, world, product or optimal policy."""
     view = view or ("machine" if spec._ir.machine else "world")
     if where or view in ("product", "policy"):
-        drawing = spec.compile().draw(view, where)
+        with showing_model_warnings():
+            drawing = spec.compile().draw(view, where)
     else:
         drawing = spec.machine.draw() if view == "machine" else spec.world.draw()
     output = output or Path(f"{Path(spec.inputs[0]).stem}-{view}.svg")

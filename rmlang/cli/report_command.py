@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from rmlang.cli.faults import misuse_as_usage_error
+from rmlang.cli.model_warnings import showing_model_warnings
 
 
 @click.command()
@@ -18,6 +19,6 @@ def command(folder: Path, output: Path | None) -> None:
     from rmlang.api.results import Results
 
     path = output or folder / "report.html"
-    with misuse_as_usage_error():
+    with misuse_as_usage_error(), showing_model_warnings():
         Results.load(folder).report(path)
     click.echo(f"Wrote {path}", err=True)

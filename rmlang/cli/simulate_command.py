@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rmlang.cli.model_warnings import showing_model_warnings
 from rmlang.cli.options import json_option, spec_argument
 from rmlang.cli.printing import show_json, show_table
 from rmlang.limits import SIMULATED_STEPS
@@ -67,7 +68,9 @@ def command(
         raise click.BadParameter("this spec has no world, so give its machine --labels a,[],[a,b]")
     else:
         names = None if actions is None else actions.replace(",", " ").split()
-        run = spec.compile().simulate(steps, policy=policy or "optimal", actions=names, seed=seed)
+        model = spec.compile()
+        with showing_model_warnings():
+            run = model.simulate(steps, policy=policy or "optimal", actions=names, seed=seed)
     total = sum(step.reward for step in run)
     if as_json:
         show_json({"seed": seed, "total_reward": total, "steps": [s._asdict() for s in run]})

@@ -19,7 +19,7 @@ from rmlang.model.episodes import ending_on
 from rmlang.model.machine import MachineTable
 from rmlang.model.problems import raise_distinct
 from rmlang.model.product import Product
-from rmlang.model.rewards import foreign_reads, unpayable_rewards
+from rmlang.model.rewards import foreign_reads, mean_rewards, unpayable_rewards
 from rmlang.model.rows import Rows
 from rmlang.model.tabulate import Clash, steps_of, tabulation
 from rmlang.model.task import Task
@@ -60,18 +60,19 @@ def _product(
     start[number[starts]] = world.start[starts]
     row_start = np.zeros(len(pairs) * actions + 1, np.int64)
     successor, probability = np.empty(most, np.int32), np.empty(most)
-    reward, paid = np.empty((len(pairs), actions)), np.zeros(len(table.mean), np.bool_)
+    paid = np.zeros(len(table.mean), np.bool_)
     count = run_flat(
         kernels.fill_product, 2 * most,
         world.row_start, world.successor, world.probability, world.letter, observations, actions,
         table.effect, table.target, table.first_slot, table.observation_stride, table.action_stride,
-        table.mean, *table.effect.shape, pairs, number,
-        row_start, successor, probability, reward, paid,
+        *table.effect.shape, pairs, number, row_start, successor, probability, paid,
     )  # fmt: skip
     rows = Rows(row_start, successor[:count], probability[:count])
-    if not table.target.any():  # a machine that never moves leaves p as it is
+    if not table.target.any() and len(pairs) == observations:
+        # A machine that never moves leaves p as it is.
         rows = Rows(world.row_start, world.successor, world.probability)
-    return Product.of(pairs.astype(np.int64), start, rows, reward), paid
+    states = pairs.astype(np.int64)
+    return Product.of(states, start, rows, mean_rewards(world, table, states)), paid
 
 
 def _unknown_labels(world: World, machine: Machine) -> Iterator[Diagnostic]:

@@ -1,5 +1,6 @@
 """The loops over a product's transitions. They use flat arrays, which Python too runs fast."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,8 @@ def _search(
 def fill_product(
     row_start: Any, successor: Any, probability: Any, letter: Any, observations: int, actions: int,
     effect: Any, target: Any, first_slot: Any, observation_stride: Any, action_stride: Any,
-    mean: Any, states: int, letters: int, pairs: Any, number: Any,
-    out_start: Any, out_successor: Any, out_probability: Any, reward: Any, paid: Any,
+    states: int, letters: int, pairs: Any, number: Any,
+    out_start: Any, out_successor: Any, out_probability: Any, paid: Any,
 ) -> int:  # fmt: skip
     """Write the rows of the `pairs`, whose numbers are in `number`, and mark the slots paid."""
     count = 0
@@ -65,12 +66,10 @@ def fill_product(
         q, o = divmod(pairs[s], observations)
         for a in range(actions):
             row = o * actions + a
-            total, restart = 0.0, 0.0
+            restart = 0.0
             for t in range(row_start[row], row_start[row + 1]):
                 e = effect[q * letters + letter[t]]
-                slot = first_slot[e] + o * observation_stride[e] + a * action_stride[e]
-                paid[slot] = True
-                total += probability[t] * mean[slot]
+                paid[first_slot[e] + o * observation_stride[e] + a * action_stride[e]] = True
                 if target[e] < states:
                     out_successor[count] = number[target[e] * observations + successor[t]]
                     out_probability[count] = probability[t]
@@ -80,6 +79,35 @@ def fill_product(
             if restart > 0:
                 out_successor[count], out_probability[count] = len(pairs), restart
                 count += 1
-            reward[s * actions + a] = total
             out_start[s * actions + a + 1] = count
     return count
+
+
+@kernel
+def fill_rewards(
+    row_start: Any, probability: Any, letter: Any, observations: int, actions: int,
+    effect: Any, first_slot: Any, observation_stride: Any, action_stride: Any, mean: Any,
+    letters: int, pairs: Any, reward: Any,
+) -> None:  # fmt: skip
+    """Write the mean reward R(s, a) of each row of the `pairs`."""
+    for s in range(len(pairs)):
+        q, o = divmod(pairs[s], observations)
+        for a in range(actions):
+            row = o * actions + a
+            total, size, mass, low, high = 0.0, 0.0, 0.0, math.inf, -math.inf
+            for t in range(row_start[row], row_start[row + 1]):
+                e = effect[q * letters + letter[t]]
+                paid = mean[first_slot[e] + o * observation_stride[e] + a * action_stride[e]]
+                total += probability[t] * paid
+                size += probability[t] * abs(paid)
+                mass += probability[t]
+                low, high = min(low, paid), max(high, paid)
+            # Probabilities sum to 1 only roughly, which must not scale what all outcomes share.
+            total = min(max(total / mass, low), high)
+            if low < high and size > 1e-290:
+                # A probability such as 1 - 0.9 is off by the last bit of 1, which would show once
+                # rewards cancel. So a short decimal within that error is taken as the true mean.
+                short = round(total, 6 - math.floor(math.log10(size))) + 0.0
+                if abs(total - short) <= min(2.0**-50 * (high - low), 1e-10 * size):
+                    total = short
+            reward[s * actions + a] = total

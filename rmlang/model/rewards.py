@@ -8,15 +8,18 @@ import numpy as np
 from attrs import evolve
 
 from rmlang import limits
-from rmlang.arrays import Bools, Int32s, Int64s
+from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import Diagnostic, error
 from rmlang.ir.expressions import Action, Constant, Enum, Expression, Lookup, Read
+from rmlang.ir.formulas import TRUE
 from rmlang.ir.machine import Machine, Reward
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.walk import ACTION, SOURCE, nodes, reads
+from rmlang.jit import run_flat
+from rmlang.model import kernels
 from rmlang.model.machine import BERNOULLI, NO_NOISE, NORMAL, STAY, UNIFORM, MachineTable
 from rmlang.model.problems import Steps, raise_distinct
-from rmlang.model.rows import offsets
+from rmlang.model.rows import Rows, offsets
 from rmlang.model.world import World
 
 
@@ -76,14 +79,16 @@ def tabulate_rewards(
 
     with np.errstate(all="ignore"):
         plain = np.array([number or 0.0 for number in (*of_edge, None)])[edge]
+        largest = np.abs(plain)
         for pays, number in zip(always.T, of_step, strict=True):
             plain[pays] += number or 0.0
+            largest[pays] = np.maximum(largest[pays], abs(number or 0.0))
         table = MachineTable(
             effect, target, edge, first_slot[:-1],
             np.where(read & SOURCE, width, 0), np.where(read & ACTION, 1, 0),
             np.repeat(plain, height * width), np.zeros(shape, np.int32), np.zeros(shape),
         )  # fmt: skip
-        _add_terms(table, terms, steps)
+        _add_terms(table, terms, steps, np.repeat(largest, height * width))
     if not (np.isfinite(table.mean).all() and np.isfinite(table.noise_size).all()):
         message = f"the rewards of one step of `{machine.name}` are too large to represent"
         raise error("bad-reward", message, machine.span)
@@ -99,6 +104,42 @@ def unpayable_rewards(
             for _, slots in _slots(table, term, steps):
                 for source, action in np.argwhere(paid[slots].any(axis=0) & term.faulty)[:1]:
                     yield _explain(term, steps, int(source * len(steps.actions) + action))
+
+
+def mean_rewards(world: World, table: MachineTable, states: Int64s) -> Floats:
+    """R(s, a), as [states, A], for these states s = q·O + o."""
+    observations, actions = world.observation_count, len(world.actions)
+    reward = np.empty((len(states), actions))
+    run_flat(
+        kernels.fill_rewards, 2 * len(states) * len(world.successor) // observations,
+        world.row_start, world.probability, world.letter, observations, actions,
+        table.effect, table.first_slot, table.observation_stride, table.action_stride, table.mean,
+        table.effect.shape[1], states, reward,
+    )  # fmt: skip
+    return reward
+
+
+def row_means(rows: Rows, paid: Floats) -> Floats:
+    """The mean of each row, given a reward for each transition."""
+    count, each = len(rows.start) - 1, np.arange(len(paid), dtype=np.int32)
+    means, no_stride = np.empty(count), np.zeros(len(paid), np.int64)
+    # This is a product with one action, in which each transition has a letter and slot of its own.
+    run_flat(
+        kernels.fill_rewards, 2 * len(paid), rows.start, rows.probability, each, count, 1,
+        each, each.astype(np.int64), no_stride, no_stride, paid, len(paid), np.arange(count), means,
+    )  # fmt: skip
+    return means
+
+
+def split_constant(machine: Machine) -> tuple[float, Machine]:
+    """The number that `always reward` adds to every step, and the machine without it."""
+    constant, others = 0.0, []
+    for step in machine.step_rewards:
+        if step.guard == TRUE and (number := _plain_number(step.reward)) is not None:
+            constant += number
+        else:
+            others.append(step)
+    return constant, evolve(machine, step_rewards=tuple(others))
 
 
 def highest_mean(reward: Reward, steps: Steps) -> float:
@@ -181,16 +222,20 @@ def _slots(table: MachineTable, term: Term, steps: Steps) -> Iterator[tuple[Int6
         yield effects, table.first_slot[effects, None, None] + within
 
 
-def _add_terms(table: MachineTable, terms: list[Term], steps: Steps) -> None:
+def _add_terms(table: MachineTable, terms: list[Term], steps: Steps, largest: Floats) -> None:
+    """`largest` is the size of the largest term that each slot holds so far."""
     noises = np.zeros(len(table.edge), np.int64)
     for term in terms:
         kind = _DISTRIBUTIONS[term.reward.distribution].noise
         for effects, slots in _slots(table, term, steps):
             table.mean[slots] += term.mean
+            largest[slots] = np.maximum(largest[slots], np.abs(term.mean))
             if kind != NO_NOISE:
                 place = (slots, noises[effects, None, None])
                 table.noise_kind[place], table.noise_size[place] = kind, term.noise_size
                 noises[effects] += 1
+    # Terms that cancel, such as 0.1 + 0.2 - 0.3, leave only their rounding.
+    table.mean[np.abs(table.mean) < 2.0**-51 * largest] = 0.0
 
 
 def _explain(term: Term, steps: Steps, row: int) -> Diagnostic:

@@ -54,6 +54,7 @@ def _check(
         elif spec.machine:
             require_valid_rewards(spec.machine)
         tests += run_tests(spec, task)
+        warnings += dict.fromkeys(warning for test in tests for warning in test.warnings)
         warnings += unused_labels(spec, siblings)
         if spec.machine:
             warnings += machine_warnings(spec.machine, task)

@@ -22,6 +22,7 @@ class TestResult(NamedTuple):
     name: str
     status: Literal["passed", "failed", "skipped"]
     failures: tuple[Diagnostic, ...] = ()
+    warnings: tuple[Diagnostic, ...] = ()  # about the optimal policy, once a test has scored it
 
 
 def run_tests(spec: Spec, task: Task | None) -> list[TestResult]:
@@ -33,6 +34,7 @@ def run_tests(spec: Spec, task: Task | None) -> list[TestResult]:
 class _Tester:
     def __init__(self, stepper: Stepper, task: Task | None) -> None:
         self._stepper, self._machine, self._task = stepper, stepper.machine, task
+        self._warnings: tuple[Diagnostic, ...] = ()
 
     def run(self, test: Test) -> TestResult:
         if not test.applies:
@@ -47,7 +49,9 @@ class _Tester:
                 failures.append(
                     evolve(cause, message=message, notes=(Note(test.span, "in this test"),))
                 )
-        return TestResult(test.name, "failed" if failures else "passed", tuple(failures))
+        return TestResult(
+            test.name, "failed" if failures else "passed", tuple(failures), self._warnings
+        )
 
     def _failures(self, test: Test) -> Iterator[Diagnostic]:
         yield from self._trace([claim for claim in test.claims if isinstance(claim, TraceStep)])
@@ -116,9 +120,14 @@ class _Tester:
 
     @cached_property
     def _optimal_gain(self) -> float | None:
-        from rmlang.analysis.gain import solve
+        from rmlang.analysis.connectivity import solution_warnings
+        from rmlang.analysis.gain import solve_task
 
-        return solve(self._task.product).gain if self._task else None
+        if self._task is None:
+            return None
+        solution = solve_task(self._task)
+        self._warnings = tuple(solution_warnings(self._task, solution))
+        return solution.gain
 
     def _walk(
         self, trace: Sequence[Iterable[str]]

@@ -109,7 +109,8 @@ def _condition(edge: Edge) -> str:
 
 
 def _payment(reward: Reward) -> str:
-    return f"reward {reward_text(reward)}"
+    text = reward_text(reward)  # which may spell out a whole table
+    return f"reward {text if len(text) <= 200 else f'{text[:60]} ... {text[-30:]}'}"
 
 
 def _step_reward_line(step: StepReward) -> Line:

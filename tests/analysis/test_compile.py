@@ -153,6 +153,8 @@ def test_format_1_stays_as_it_was_released(tmp_path, layout):
     folder, options = Path(__file__).parent / "format_1", ["--sparse"] * (layout == "sparse")
     assert compile_(folder / "model.rm", "-o", tmp_path / "m.npz", *options).exit_code == 0
     released, written = dict(np.load(folder / f"{layout}.npz")), dict(np.load(tmp_path / "m.npz"))
+    for name in filter(lambda name: "bound" in name, released):
+        released[name] *= written["reward_range"]  # which is 1 in a file that lacks it
     for name, array in released.items():
         assert (written[name].dtype, written[name].shape) == (array.dtype, array.shape), name
         if array.dtype.kind == "f":

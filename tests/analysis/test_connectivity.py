@@ -81,7 +81,8 @@ def test_a_trap_that_can_be_put_off_for_astronomically_long():
         }
         machine Hike { states up, fallen;  up -> fallen on edge;  up -> up otherwise reward 1 }
     """).compile()
-    assert model.gain == 0
+    with pytest.warns(UserWarning, match="the bias is too large"):
+        assert model.gain == 0
     assert "`final fallen`" in refusal(model).hint
     assert [warning.code for warning in model.warnings] == ["imprecise"]
     with pytest.raises(rmlang.RmlangError, match="bias could not be computed"):
@@ -100,6 +101,17 @@ def test_a_worse_class_is_a_trap():
     assert model.gain == 2
     assert "(s; x=1), where the optimal gain is 1, against 2" in told.message
     assert told.witness.endswith("left -> (s; x=1)")
+
+
+def test_a_forgotten_final_is_a_trap_whatever_each_step_costs():
+    told = refusal(corridor("states a, done;  a -> done on end reward 1;  always reward -2"))
+    assert "from which every step pays -2, whatever is done" in told.message
+    assert "`final done`" in told.hint
+
+
+def test_a_class_with_nothing_to_learn_is_no_trap_beside_one_of_equal_gain():
+    model = fork("x == 0", "-1 if x == 2 and action == left else 5 if x == 0 else 0")
+    assert model.connectivity == "one_way"
 
 
 def test_starts_with_different_gains():
@@ -131,7 +143,8 @@ def test_a_loop_that_pays_better_than_finishing():
     model = corridor(
         "states s;  final done;  s -> done on end reward 5;  s -> s otherwise reward 6"
     )
-    assert model.gain == 6
+    with pytest.warns(UserWarning, match="going on for ever earns 6"):
+        assert model.gain == 6
     assert model.warnings[0].span.text == "done"
 
 

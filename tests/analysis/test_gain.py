@@ -204,7 +204,7 @@ def test_the_last_resort_finds_the_gains_and_a_policy_that_attains_them(monkeypa
 
     def failing_on_the_whole_model(*arguments):
         calls.append(arguments)
-        if len(calls) in (1, 3):
+        if len(calls) % 2:
             raise gain.imprecise("it")
         return optimise(*arguments)
 
@@ -239,6 +239,7 @@ def lake_with_a_forgotten_final(seed, side):
         }}''').compile()
 
 
+@pytest.mark.filterwarnings("ignore:.*the bias is too large")
 def test_a_lake_whose_risky_ways_pay_more_for_astronomically_long():
     """The gain is that of the actions that can never lead into a hole."""
     model = lake_with_a_forgotten_final(39, 20)
