@@ -1,0 +1,68 @@
+"""Going on for ever without finishing: what it earns a step, and a cycle to show for it."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from rmlang.analysis import gain
+from rmlang.analysis.graphs import UNREACHED, Predecessors, repeatable_rows
+from rmlang.analysis.mdp import Mdp, stand_ins
+from rmlang.arrays import Bools, Floats
+from rmlang.model.product import Product
+from rmlang.model.rows import reachable
+from rmlang.model.task import Task
+from rmlang.objectives.episodes import or_stopping
+
+_STEPS_SHOWN = 12
+
+
+class Staying(NamedTuple):
+    """The best that can be done within each end component."""
+
+    gains: Floats  # [S]: the best reward a step, or −∞ for a state that is in none
+    actions: Bools  # [S, A]: those that attain it
+
+
+def repeatable(mdp: Mdp, allowed: Bools | None = None) -> Bools:
+    """[S, A]: the allowed actions that a run can take again and again, short of the end."""
+    rows = repeatable_rows(mdp if allowed is None else or_stopping(mdp, allowed))
+    actions = rows.reshape(mdp.reward.shape)
+    actions[-1] = False
+    return actions
+
+
+def best_staying(mdp: Mdp, actions: Bools) -> Staying:
+    """For the actions of some end components."""
+    gains, best = np.full(mdp.size, -np.inf), np.zeros_like(actions)
+    inside = np.asarray(actions.any(axis=1))
+    if count := int(inside.sum()):
+        part = mdp.within(inside, stand_ins(actions))
+        start = np.full(count, 1 / count)
+        solution = gain.solve(Product.of(np.arange(count), start, part.rows, part.reward))
+        gains[inside] = solution.gains
+        best[inside] = actions[inside] & ~(solution.gaps > 0)
+    return Staying(gains, best)
+
+
+def cycle_text(task: Task, mdp: Mdp, actions: Bools, origins: Bools) -> str:
+    """A cycle of the actions that the origins can reach, through the largest reward on any."""
+    reached = reachable(or_stopping(mdp, actions).rows, mdp.actions, np.flatnonzero(origins))
+    actions = repeatable(mdp, actions & reached[:, None])
+    row = int(np.where(actions, np.abs(mdp.reward), -1.0).argmax())
+    home = row // mdp.actions
+    way = Predecessors(mdp.rows, mdp.size, mdp.work).approach(np.array([home]), actions.ravel())
+    lines = []
+    while True:
+        successors = mdp.rows.successor[mdp.rows.start[row] : mdp.rows.start[row + 1]]
+        state = int(successors[way.depth[successors].argmin()])
+        assert way.depth[state] != UNREACHED
+        action, reward = task.world.actions[row % mdp.actions], mdp.reward.flat[row]
+        pays = f"pays {reward:.9g}" + " on average" * (len(successors) > 1)
+        lines.append(f"  {action} -> {task.state_name(state)}, which {pays}")
+        if state == home:
+            break
+        row = state * mdp.actions + int(way.nearer.reshape(actions.shape)[state].argmax())
+    if len(lines) > _STEPS_SHOWN + 1:
+        half = _STEPS_SHOWN // 2
+        lines[half:-half] = [f"  ... {len(lines) - _STEPS_SHOWN:,} more steps"]
+    return "\n".join([f"from {task.state_name(home)}", *lines])
