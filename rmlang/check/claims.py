@@ -6,7 +6,7 @@ from rmlang.check.machine import MachineChecker
 from rmlang.check.scope import Scope
 from rmlang.diagnostics import error
 from rmlang.ir.formulas import Connective
-from rmlang.ir.spec import Claim, ExpectedGain, Property, Test, TraceStep
+from rmlang.ir.spec import Claim, ExpectedGain, ExpectedValue, Property, Test, TraceStep
 from rmlang.syntax.tree import Node
 
 _EXACT = 1e-9
@@ -36,7 +36,9 @@ def _claim(node: Node, scope: Scope, machine: MachineChecker) -> Claim:
     if node.kind == "step":
         return _step(node, scope, machine)
     if node.kind == "gain":
-        return _gain(node, scope)
+        return ExpectedGain(*_amount_and_tolerance(node, scope), node.span)
+    if node.kind == "value":
+        return ExpectedValue(*_amount_and_tolerance(node, scope), node.span)
     formula, *deadline = (machine.formulas("property").lower(part, scope) for part in node.children)
     if node.kind == "expect":
         return Property(formula, node.span)
@@ -58,17 +60,17 @@ def _step(node: Node, scope: Scope, machine: MachineChecker) -> TraceStep:
     )
 
 
-def _gain(node: Node, scope: Scope) -> ExpectedGain:
+def _amount_and_tolerance(node: Node, scope: Scope) -> tuple[float, float]:
     written, *within = node.children
-    gain = float(fixed(written, scope, "number", "an expected gain"))
-    exact = _EXACT * min(abs(gain), 1)
+    amount = float(fixed(written, scope, "number", f"an expected {node.kind}"))
+    exact = _EXACT * min(abs(amount), 1)
     rounding = _last_digit(written.children[1] if written.kind == "signed" else written)
     tolerance = rounding + min(exact, 1e-12) if rounding else exact
     for margin in within:
         tolerance = float(fixed(margin, scope, "number", "a tolerance"))
         if tolerance < 0:
             raise error("negative-tolerance", "a tolerance cannot be negative", margin.span)
-    return ExpectedGain(gain, tolerance, node.span)
+    return amount, tolerance
 
 
 def _last_digit(node: Node) -> float:

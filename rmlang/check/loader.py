@@ -10,12 +10,14 @@ from rmlang.check.claims import check_test
 from rmlang.check.imports import Files, Reader
 from rmlang.check.machine import MachineChecker
 from rmlang.check.names import duplicate
+from rmlang.check.objective import check_objective
 from rmlang.check.params import check_requirement, declare_params, param_texts, param_values
 from rmlang.check.report import Abandoned, Report
 from rmlang.check.scope import Context, Scope
 from rmlang.check.world import WorldChecker
 from rmlang.diagnostics import Diagnostic, RmlangError, Source, did_you_mean, error, spell_list
 from rmlang.files import read_source
+from rmlang.ir.objective import Objective
 from rmlang.ir.spec import Spec
 from rmlang.syntax.tree import Node
 
@@ -26,8 +28,13 @@ def load(
     world: str | None,
     machine: str | None,
     read: Reader = read_source,
+    *,
+    objective: Objective | str | None = None,
 ) -> Spec:
-    """The spec with its one world and machine, or those named. Raises with every error found."""
+    """The spec with its one world and machine, or those named. Raises with every error found.
+
+    An `objective`, or its text such as "discounted 0.9", replaces the spec's own.
+    """
     with _reporting() as report:
         files, worlds, machines = _open(source, world, machine, read, report)
         for kind, candidates in (("world", worlds), ("machine", machines)):
@@ -44,7 +51,7 @@ def load(
                     )
                 )
         report.stop_if_failed()
-    return _check(files, params, worlds[0], machines[0])
+    return _check(files, params, objective, worlds[0], machines[0])
 
 
 def load_each(
@@ -53,6 +60,8 @@ def load_each(
     world: str | None,
     machine: str | None,
     read: Reader = read_source,
+    *,
+    objective: Objective | str | None = None,
 ) -> list[Spec]:
     """A spec for each pairing of a world and a machine that is left unchosen.
 
@@ -64,7 +73,7 @@ def load_each(
         paired: set[Node | None] = set()
         for pair in ((w, m) for w in worlds for m in machines):
             try:
-                specs.append(_check(files, params, *pair))
+                specs.append(_check(files, params, objective, *pair))
                 paired.update(pair)
             except RmlangError as fault:
                 misfits.append((pair, fault.diagnostics))
@@ -119,7 +128,11 @@ def _candidates(files: Files, kind: str, choice: str | None) -> list[Node | None
 
 
 def _check(
-    files: Files, params: Mapping[str, object], world: Node | None, machine: Node | None
+    files: Files,
+    params: Mapping[str, object],
+    given_objective: Objective | str | None,
+    world: Node | None,
+    machine: Node | None,
 ) -> Spec:
     with _reporting() as report:
         scope = Scope(Context(report))
@@ -127,6 +140,9 @@ def _check(
         declare_lets(files.definitions("let"), scope)
         world_checker = WorldChecker(world, scope, files.read_beside) if world else None
         _check_top_level(files, scope)
+        objective = None
+        with report:
+            objective = check_objective(files, given_objective, scope)
 
         world_ir = world_checker.check() if world_checker else None
         machine_checker = machine_ir = None
@@ -154,7 +170,7 @@ def _check(
         values, overrides = param_values(scope), param_texts(params, scope)
     return Spec(
         world_ir, machine_ir, tuple(checked_tests), values, overrides, files.sources,
-        report.diagnostics(),
+        report.diagnostics(), objective,
     )  # fmt: skip
 
 

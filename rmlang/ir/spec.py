@@ -8,6 +8,7 @@ from attrs import frozen
 from rmlang.diagnostics import Diagnostic, Source, Span
 from rmlang.ir.formulas import Formula
 from rmlang.ir.machine import Machine
+from rmlang.ir.objective import Objective
 from rmlang.ir.world import World
 
 
@@ -38,7 +39,16 @@ class ExpectedGain:
     span: Span
 
 
-Claim: TypeAlias = TraceStep | Property | ExpectedGain
+@frozen
+class ExpectedValue:
+    """`value V [within E]`: the optimal value under the objective, with a tolerance as a gain's."""
+
+    value: float
+    tolerance: float
+    span: Span
+
+
+Claim: TypeAlias = TraceStep | Property | ExpectedGain | ExpectedValue
 
 
 @frozen
@@ -60,3 +70,4 @@ class Spec:
     overrides: Mapping[str, str]  # the params given from outside, with their values as text
     sources: tuple[Source, ...]  # the file itself, then its imports and maps
     warnings: tuple[Diagnostic, ...]
+    objective: Objective | None = None  # None if it is neither stated nor given from outside

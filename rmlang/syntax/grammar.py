@@ -1,12 +1,14 @@
 """lark's LALR parser for grammars/rmlang.lark, set to build a tree of `Node`s."""
 
 from functools import cache
-from typing import Any
+from typing import Any, Literal, get_args
 
 from lark import Lark, Tree
 
 from rmlang.files import cache_folder, shipped_folder
 from rmlang.syntax.tree import Node
+
+Start = Literal["spec", "param_value", "objective_value"]
 
 # Any other token is told by the rule that holds it, and only lends that rule its extent.
 _MEANINGFUL = frozenset((
@@ -23,7 +25,7 @@ def grammar_text() -> str:
 def grammar() -> Lark:
     folder = cache_folder("parser")  # building the tables takes longer than a whole check
     return Lark(
-        grammar_text(), parser="lalr", lexer="basic", start=["spec", "param_value"],
+        grammar_text(), parser="lalr", lexer="basic", start=list(get_args(Start)),
         keep_all_tokens=True, maybe_placeholders=False, transformer=_Builder(),
         cache=str(folder / "grammar") if folder else False,
     )  # fmt: skip

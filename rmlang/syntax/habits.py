@@ -23,6 +23,7 @@ _PAYING = "only a machine pays: give the world a label, and the machine an edge 
 _NUMBERED = "a name starts with a letter; for numbers, write `states s[0..3]` or `var x: 0..3`"
 _PRIME = "an update names the next value with a prime and one `=`: `x' = x + 1`"
 _OUTCOMES = "write each outcome as `0.7: x' = 1`, on its own line or after a `;`"
+_OBJECTIVE = "write `objective average`, `objective discounted 0.9` or `objective total`"
 _EDGE = "an edge reads `FROM -> TO on GUARD`, or `FROM -> TO otherwise`"
 
 # The first that matches is shown.
@@ -90,6 +91,8 @@ _HABITS = (
     _Habit(r"^(actions|states|final|labels)\s*", r"[:={\[(]", "the names follow the word at once"),
     _Habit(r"^start\s*", r"[:=]", "the condition follows the word at once: `start x == 0`"),
     _Habit(r"\breward\s*", r"[:=]", "the amount follows the word at once: `reward 1`"),
+    _Habit(r"^objective\b.*", r"", _OBJECTIVE, beside="objective"),
+    _Habit(r"^", r"(discount|gamma)\s+[\d.]", _OBJECTIVE, beside="objective"),
     _Habit(r"", r"=", "a comparison is written `==`", "=="),
     _Habit(r"^(actions|states|final|.*labels)\b.*\s", r"\w", "put a comma between names", ","),
     _Habit(r"\w", r"-[^\W\d]", "a name holds letters, digits and `_`, but no `-`"),
@@ -106,11 +109,13 @@ _HABITS = (
 )  # fmt: skip
 
 _HOMES = {
-    **dict.fromkeys(("param", "require", "import", "world", "machine"), "at the top of the file"),
+    **dict.fromkeys(
+        ("param", "require", "import", "objective", "world", "machine"), "at the top of the file"
+    ),
     **dict.fromkeys(("var", "grid", "start"), "directly in a world, outside any loop"),
     **dict.fromkeys(("actions", "label"), "in a world"),
     **dict.fromkeys(("states", "final", "labels", "goal"), "in a machine"),
-    **dict.fromkeys(("expect", "never", "gain"), "in a test"),
+    **dict.fromkeys(("expect", "never", "gain", "value"), "in a test"),
     "test": "at the top of the file or directly in a machine",
 }
 _SYNONYMS = {

@@ -4,17 +4,15 @@ import unicodedata
 from collections.abc import Iterator
 from copy import copy
 from itertools import chain, islice
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from lark import Token, UnexpectedToken
 
 from rmlang import limits
 from rmlang.diagnostics import Diagnostic, RmlangError, Source
-from rmlang.syntax.grammar import grammar, terminal_names
+from rmlang.syntax.grammar import Start, grammar, terminal_names
 from rmlang.syntax.lexer import OPERATORS, tokens
 from rmlang.syntax.tree import Impasse, Node
-
-Start = Literal["spec", "param_value"]
 
 _JOINS_LINES = OPERATORS | {",", "=", "->", ":"}
 

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple
 
 from attrs import evolve
 
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span
+from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span, error
 from rmlang.ir.machine import Edge
-from rmlang.ir.spec import ExpectedGain, Property, Spec, Test, TraceStep
+from rmlang.ir.spec import ExpectedGain, ExpectedValue, Property, Spec, Test, TraceStep
 from rmlang.logic.printing import label_set_text
 from rmlang.model.task import Task
 from rmlang.verify.properties import counterexample
@@ -57,6 +57,8 @@ class _Tester:
         yield from self._trace([claim for claim in test.claims if isinstance(claim, TraceStep)])
         shown: set[Span] = set()  # a loop's claims share a place, and one failure tells enough
         for claim in test.claims:
+            if isinstance(claim, ExpectedValue):
+                raise error("failed-test", "a `value` is not computed yet", claim.span)
             if not isinstance(claim, TraceStep) and claim.span not in shown:
                 check = self._property(claim) if isinstance(claim, Property) else self._gain(claim)
                 for failure in check:

@@ -41,6 +41,7 @@ def test_every_sentence_of_the_grammar_parses_and_each_node_spans_whole_brackets
 def test_any_word_that_is_not_reserved_is_a_name(word):
     text = """
     param @ = 1
+    objective @ @
     world @ {
       var @: {@} = @
       actions @, @[1]
@@ -55,7 +56,7 @@ def test_any_word_that_is_not_reserved_is_a_name(word):
       @[1] -> @ otherwise
       @, @ -> @ on not @
       goal @ reward @
-      test "t" when @ { on @ -> @ reward @; never @ before @; gain @ within @ }
+      test "t" when @ { on @ -> @ reward @; never @ before @; gain @ within @; value @ }
     }"""
     plain = repr(parsed(text.replace("@", "zzz")))
     assert repr(parsed(text.replace("@", word))) == plain.replace("zzz", word)
