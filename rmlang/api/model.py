@@ -7,18 +7,23 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from attrs import evolve
 
-from rmlang.analysis.connectivity import Connectivity, connectivity, solution_warnings
+from rmlang.analysis.connectivity import Connectivity, connectivity
 from rmlang.analysis.gain import IMPRECISE, Solution, imprecise, solve_task
 from rmlang.api.machine import Machine
 from rmlang.api.model_warning import warn_of
 from rmlang.api.world import World
 from rmlang.arrays import Floats, Int64s
+from rmlang.check.loader import load_objective
 from rmlang.diagnostics import Diagnostic, RmlangError
 from rmlang.experiments.options import DEFAULTS
 from rmlang.files import NPZ, write_atomically
 from rmlang.ir import spec as ir
+from rmlang.ir.objective import AVERAGE, Objective
 from rmlang.model.compose import build_task
+from rmlang.objectives import Optimum
+from rmlang.objectives.stated import solve_as_stated
 
 if TYPE_CHECKING:
     from rmlang.analysis.diameters import Diameters
@@ -36,11 +41,15 @@ Progress = Callable[[int, int], None]
 class Model:
     """The product is built at once. Each figure is computed when first asked for, and kept."""
 
-    def __init__(self, world: World, machine: Machine) -> None:
+    def __init__(
+        self, world: World, machine: Machine, *, objective: Objective | str | None = None
+    ) -> None:
         if not (isinstance(world, World) and isinstance(machine, Machine)):
             given = f"{type(world).__name__} and {type(machine).__name__}"
             raise TypeError(f"a Model takes a World and a Machine, such as a spec's, not {given}")
         self.world, self.machine = world, machine
+        self._stated = load_objective(objective)
+        self._objective = self._stated or AVERAGE
         self._task = build_task(world._arrays, machine._ir)
         self._spec: ir.Spec | None = None
         self._attempt: Diameters | Absence | None = None
@@ -58,6 +67,7 @@ class Model:
         a_indices: Any = None,
         actions: Sequence[str] | None = None,
         name: str = "MDP",
+        objective: Objective | str | None = None,
     ) -> "Model":
         """A plain MDP, from the P and R of MDPtoolbox, or the Q and R of QuantEcon.
 
@@ -72,17 +82,27 @@ class Model:
         from rmlang.model.plain_mdp import plain_mdp
 
         mdp = plain_mdp(p, rewards, start, layout, (s_indices, a_indices), actions, name)
-        model = cls(World(mdp.world), Machine(mdp.machine))
+        model = cls(World(mdp.world), Machine(mdp.machine), objective=objective)
         model._feasible = mdp.feasible
         return model
 
     @cached_property
+    def _optimum(self) -> Optimum:
+        found = solve_as_stated(self._task, self._stated)
+        return evolve(found, policy=self._made_feasible(found.policy))
+
+    @cached_property
     def _solution(self) -> Solution:
-        found = solve_task(self._task)
+        """Under average reward, whatever the objective."""
+        is_average = self._objective == AVERAGE
+        found = (is_average and self._optimum.average) or solve_task(self._task)
+        return found._replace(policy=self._made_feasible(found.policy))
+
+    def _made_feasible(self, policy: Int64s) -> Int64s:
+        """An infeasible action ties with the one that it acts as, which is the one to name."""
         if self._feasible is None:
-            return found
-        # An infeasible action ties with the one that it acts as, which is the one to name.
-        return found._replace(policy=self._feasible[self._task.product.states, found.policy])
+            return policy
+        return self._feasible[self._task.product.states, policy]
 
     def _shown_solution(self, stacklevel: int = 3) -> Solution:
         """The solution, for a public method that shows it, whose caller gets the warnings."""
@@ -114,7 +134,7 @@ class Model:
     @cached_property
     def warnings(self) -> tuple[Diagnostic, ...]:
         """Those that solving finds, such as an optimal policy that never finishes."""
-        return tuple(solution_warnings(self._task, self._solution))
+        return self._optimum.warnings
 
     def diameters(self, progress: Progress | None = None) -> "Diameters | None":
         """All diameters and bounds, however long they take; None where they are undefined.

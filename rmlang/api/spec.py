@@ -13,6 +13,7 @@ from rmlang.diagnostics import Diagnostic, RmlangError, Source, error
 from rmlang.files import find_spec, read_source, shipped_specs
 from rmlang.ir import machine as ir_machine
 from rmlang.ir import spec as ir
+from rmlang.ir.objective import Objective
 
 if TYPE_CHECKING:
     from rmlang.api.model import Model
@@ -28,6 +29,13 @@ class _Request(NamedTuple):
     params: Mapping[str, object]
     world: str | None
     machine: str | None
+    objective: Objective | str | None
+
+    def load(self) -> ir.Spec:
+        return loader.load(*self[:4], objective=self.objective)
+
+    def load_each(self) -> list[ir.Spec]:
+        return loader.load_each(*self[:4], objective=self.objective)
 
 
 class Spec:
@@ -35,7 +43,7 @@ class Spec:
 
     def __init__(self, request: _Request) -> None:
         self._request = request
-        self._ir = loader.load(*request)
+        self._ir = request.load()
 
     @property
     def params(self) -> dict[str, Any]:
@@ -69,16 +77,20 @@ class Spec:
             raise error("no-machine", f"{self._request.source.name} has no machine", hint=hint)
         return Machine(self._ir.machine)
 
-    def compile(self) -> "Model":
-        """The product of the world and the machine, built once."""
-        return self._model
+    def compile(self, *, objective: Objective | str | None = None) -> "Model":
+        """The product of the world and the machine, built once unless an `objective` is given."""
+        if objective is None:
+            return self._model
+        changed = self.with_params({}, objective=objective)
+        changed.world = self.world
+        return changed._model
 
     @cached_property
     def _model(self) -> "Model":
         from rmlang.api.model import Model
 
         machine = self.machine
-        model = Model(self.world, machine)
+        model = Model(self.world, machine, objective=self._ir.objective)
         model._spec = self._ir
         return model
 
@@ -86,9 +98,12 @@ class Spec:
         """What `rmlang check` finds: warnings, errors and failed tests. It raises none of them."""
         return list(_verdicts(self._request, [self._ir])[0].diagnostics)
 
-    def with_params(self, params: Mapping[str, object]) -> "Spec":
-        """The same spec, with these params changed."""
-        return Spec(self._request._replace(params={**self._request.params, **params}))
+    def with_params(
+        self, params: Mapping[str, object], *, objective: Objective | str | None = None
+    ) -> "Spec":
+        """The same spec, with these params changed, and the objective too if one is given."""
+        request = self._request._replace(params={**self._request.params, **params})
+        return Spec(request if objective is None else request._replace(objective=objective))
 
     def _expand(self, folder: Path | None) -> str:
         """The explicit machine as a whole spec, to be saved in `folder`, or anywhere."""
@@ -137,9 +152,14 @@ def load(
     *,
     world: str | None = None,
     machine: str | None = None,
+    objective: Objective | str | None = None,
 ) -> Spec:
-    """Reads a spec by its path, or a shipped one by its name."""
-    return Spec(_Request(read_source(find_spec(spec)), dict(params or {}), world, machine))
+    """Reads a spec by its path, or a shipped one by its name.
+
+    An `objective`, such as "discounted 0.9" or "total", replaces the spec's own.
+    """
+    source = read_source(find_spec(spec))
+    return Spec(_Request(source, dict(params or {}), world, machine, objective))
 
 
 def loads(
@@ -148,20 +168,25 @@ def loads(
     *,
     world: str | None = None,
     machine: str | None = None,
+    objective: Objective | str | None = None,
 ) -> Spec:
     """Reads a spec from its text. Imports and maps are found from the working directory."""
-    return Spec(_Request(Source("<text>", text), dict(params or {}), world, machine))
+    return Spec(_Request(Source("<text>", text), dict(params or {}), world, machine, objective))
 
 
 def check_file(
-    spec: str, params: Mapping[str, object], world: str | None, machine: str | None
+    spec: str,
+    params: Mapping[str, object],
+    world: str | None,
+    machine: str | None,
+    objective: str | None,
 ) -> "list[Verdict]":
     """A verdict on each pairing of a world and a machine that is left unchosen."""
     from rmlang.verify.checking import Verdict
 
     try:
-        request = _Request(read_source(find_spec(spec)), params, world, machine)
-        return _verdicts(request, loader.load_each(*request))
+        request = _Request(read_source(find_spec(spec)), params, world, machine, objective)
+        return _verdicts(request, request.load_each())
     except RmlangError as fault:
         return [Verdict(None, None, fault.diagnostics, ())]
 
@@ -172,7 +197,7 @@ def _verdicts(request: _Request, specs: list[ir.Spec]) -> "list[Verdict]":
     @cache
     def siblings() -> list[ir.Spec]:
         try:
-            return loader.load_each(*request._replace(machine=None)) if request.machine else specs
+            return request._replace(machine=None).load_each() if request.machine else specs
         except RmlangError:  # a machine that was not chosen need not suit the world
             return specs
 

@@ -10,7 +10,7 @@ from rmlang.check.claims import check_test
 from rmlang.check.imports import Files, Reader
 from rmlang.check.machine import MachineChecker
 from rmlang.check.names import duplicate
-from rmlang.check.objective import check_objective
+from rmlang.check.objective import check_objective, parse_objective
 from rmlang.check.params import check_requirement, declare_params, param_texts, param_values
 from rmlang.check.report import Abandoned, Report
 from rmlang.check.scope import Context, Scope
@@ -81,6 +81,14 @@ def load_each(
             if not paired.issuperset(pair) or all(d.code != "unknown-label" for d in diagnostics):
                 report.add(*diagnostics)
     return specs
+
+
+def load_objective(given: Objective | str | None) -> Objective | None:
+    """From text such as "discounted 0.9", for a model that has no spec and so no params."""
+    if given is None or isinstance(given, Objective):
+        return given
+    with _reporting() as report:
+        return parse_objective(str(given), Scope(Context(report)))
 
 
 @contextmanager

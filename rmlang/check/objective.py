@@ -22,9 +22,12 @@ def check_objective(files: Files, given: Objective | str | None, scope: Scope) -
     if isinstance(given, Objective):
         return given
     if given is not None:
-        source = canonical(Source("--objective", str(given)))
-        return _objective(parse(source, "objective_value"), scope)
+        return parse_objective(str(given), scope)
     return _agreed(files.not_overridden(statements), scope) if statements else None
+
+
+def parse_objective(text: str, scope: Scope) -> Objective:
+    return _objective(parse(canonical(Source("--objective", text)), "objective_value"), scope)
 
 
 def _agreed(statements: list[Node], scope: Scope) -> Objective:

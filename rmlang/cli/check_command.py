@@ -23,6 +23,7 @@ def command(
     params: dict[str, str],
     world: str | None,
     machine: str | None,
+    objective: str | None,
     as_json: bool,
 ) -> None:
     """Find mistakes in specs, and run their tests."""
@@ -32,7 +33,7 @@ def command(
     found: dict[Diagnostic, None] = {}
     results = []
     for spec in specs:
-        for verdict in check_file(spec, params, world, machine):
+        for verdict in check_file(spec, params, world, machine, objective):
             new = [diagnostic for diagnostic in verdict.diagnostics if diagnostic not in found]
             found |= dict.fromkeys(new)
             results.append(_result(spec, verdict))

@@ -94,6 +94,7 @@ def _learn(
     params: dict[str, str],
     world: str | None,
     machine: str | None,
+    objective: str | None,
     algorithms: tuple[str, ...],
     sweep: dict[str, str],
     jobs: str | None,
@@ -111,7 +112,8 @@ def _learn(
     if both := sorted(params.keys() & sweep.keys()):
         raise bad_option(f"{both[0]} is both set by -p and swept")
     # With the sweep's first values, since the defaults may not suit the other params.
-    loaded = load(spec, {**params, **crossed(sweep)[0]}, world=world, machine=machine)
+    first = {**params, **crossed(sweep)[0]}
+    loaded = load(spec, first, world=world, machine=machine, objective=objective)
     show_diagnostics(loaded.warnings)
     plan = plan_experiment(loaded, algorithms, options, sweep)
     show_diagnostics(plan.warnings)

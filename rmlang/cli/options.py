@@ -27,7 +27,11 @@ def split_assignments(
 
 
 def choice_options(command: Command) -> Command:
-    """Adds `params`, `world` and `machine`."""
+    """Adds `params`, `world`, `machine` and `objective`."""
+    command = click.option(
+        "--objective", metavar="TEXT",
+        help='Replace the spec\'s objective: average, total or "discounted 0.9".',
+    )(command)  # fmt: skip
     command = click.option("--machine", metavar="NAME", help="The machine, if several.")(command)
     command = click.option("--world", metavar="NAME", help="The world, if several.")(command)
     return click.option(
@@ -43,11 +47,16 @@ def spec_argument(command: Command) -> Command:
     @choice_options
     @wraps(command)
     def with_spec(
-        spec: str, params: dict[str, str], world: str | None, machine: str | None, **rest: Any
+        spec: str,
+        params: dict[str, str],
+        world: str | None,
+        machine: str | None,
+        objective: str | None,
+        **rest: Any,
     ) -> None:
         from rmlang.api.spec import load
 
-        loaded: Spec = load(spec, params, world=world, machine=machine)
+        loaded: Spec = load(spec, params, world=world, machine=machine, objective=objective)
         show_diagnostics(loaded.warnings)
         command(loaded, **rest)
 

@@ -27,7 +27,7 @@ from rmlang.objectives.sums import Sums
 
 
 def solve(task: Task, objective: Objective) -> Optimum:
-    best = gain.solve(task.product)
+    best = gain.solve_task(task)
     q_values, warnings = best.bias[:, None] - best.gaps, tuple(solution_warnings(task, best))
     return Optimum(best.gain, best.bias, q_values, best.policy, best.gaps, warnings, best)
 
