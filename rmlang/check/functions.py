@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -69,6 +69,15 @@ def _rounded(call: Call) -> Expression:
     return apply("floor" if call.name == "floor" else "ceil", call.numbers(), "int", call.node)
 
 
+def _real_function(call: Call) -> Expression:
+    return apply(cast(Operator, call.name), call.numbers(), "real", call.node)
+
+
+def _combinations(call: Call) -> Expression:
+    integers = [expect(value, "int", node) for value, node in call.arguments]
+    return apply("comb", integers, "int", call.node)
+
+
 def _clamp(call: Call) -> Expression:
     value, low, high = numbers = call.numbers()
     raised = apply("max", [value, low], number_type(numbers), call.node)
@@ -132,6 +141,10 @@ FUNCTIONS: dict[str, tuple[str, Callable[[Call], Expression]]] = {
     "abs": ("x", _absolute),
     "floor": ("x", _rounded),
     "ceil": ("x", _rounded),
+    "exp": ("x", _real_function),
+    "log": ("x", _real_function),
+    "sqrt": ("x", _real_function),
+    "comb": ("n, k", _combinations),
     "clamp": ("x, low, high", _clamp),
     "len": ("list", _length),
     "index": ("action[, which]", _index),
@@ -153,8 +166,10 @@ _ELSEWHERE = {
     "sequence": "`sequence` belongs in a goal or a test",
     "range": "a range includes both ends: `0..N-1`",
     "pow": "a power is written `a ** b`",
-    "sqrt": "write `x ** 0.5`",
-    "exp": "write `2.718281828459045 ** x`",
+    "ln": "`log` is the natural logarithm",
+    "log2": "write `log(x) / log(2)`",
+    "log10": "write `log(x) / log(10)`",
+    **dict.fromkeys(("binomial", "choose"), "`comb(n, k)` counts the ways to choose k of n"),
     "mod": "write `a % b`",
     "int": "write `floor(x)`, or `(1 if condition else 0)`",
     "round": "write `floor(x + 0.5)`",

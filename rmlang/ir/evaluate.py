@@ -33,6 +33,22 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }  # fmt: skip
 
 
+def _combinations(n: int, k: int) -> int:
+    # With so many on each side the result is too large, and could take long to compute.
+    if min(k, n - k) > limits.INTEGER_BITS.most:
+        return 1 << limits.INTEGER_BITS.most
+    return math.comb(n, k)
+
+
+# Functions that have no value for some arguments, each with what it needs of them.
+PARTIAL_FUNCTIONS: dict[str, tuple[Callable[..., Number], str]] = {
+    "exp": (math.exp, "a number below 709.78, or it is too large to represent"),
+    "log": (math.log, "a number above 0"),
+    "sqrt": (math.sqrt, "a number of 0 or more"),
+    "comb": (_combinations, "integers of 0 or more"),
+}
+
+
 def constant_value(expression: Expression) -> Number:
     """The value of an expression that reads nothing."""
     return value_at(expression, (), 0, ())
@@ -87,6 +103,8 @@ def _apply(node: Apply) -> Visit[Number]:
     values = []
     for operand in operands:
         values.append((yield operand))
+    if name in PARTIAL_FUNCTIONS:
+        return _call_partial(node, values)
     if name not in ARITHMETIC:
         result: Number = _FUNCTIONS[name](*values)
         return result
@@ -94,6 +112,15 @@ def _apply(node: Apply) -> Visit[Number]:
     for value in values[1:]:
         result = _calculate(node, result, value)
     return result
+
+
+def _call_partial(node: Apply, values: Sequence[Number]) -> Number:
+    function, needs = PARTIAL_FUNCTIONS[node.operator]
+    try:
+        return function(*values)
+    except (ValueError, OverflowError):
+        call = f"{node.operator}({', '.join(f'{value:.12g}' for value in values)})"
+        raise error("not-a-number", f"`{call}` needs {needs}", node.span) from None
 
 
 def _calculate(node: Apply, left: Number, right: Number) -> Number:

@@ -28,7 +28,7 @@ Operator: TypeAlias = Literal[
     "+", "-", "*", "/", "//", "%", "**", "negate",
     "==", "!=", "<", "<=", ">", ">=", "in",
     "and", "or", "not", "if", "select",
-    "min", "max", "abs", "floor", "ceil",
+    "min", "max", "abs", "floor", "ceil", "exp", "log", "sqrt", "comb",
 ]  # fmt: skip
 
 

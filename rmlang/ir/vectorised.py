@@ -7,7 +7,7 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.arrays import Int64s
-from rmlang.ir.evaluate import ARITHMETIC, COMPARISONS
+from rmlang.ir.evaluate import ARITHMETIC, COMPARISONS, PARTIAL_FUNCTIONS
 from rmlang.ir.expressions import Action, Apply, Constant, Expression, Lookup, Read, Type
 from rmlang.ir.walk import Visit, fold
 
@@ -194,6 +194,29 @@ def _unary(node: Apply) -> Visit[Values]:
     return Values(_UFUNCS[node.operator](data), fault)
 
 
+def _partial_function(node: Apply) -> Visit[Values]:
+    """Python's own function, on each distinct argument. NumPy's can differ in the last bit."""
+    function = PARTIAL_FUNCTIONS[node.operator][0]
+    arguments, place, fault = [], np.int64(0), None
+    for operand in node.operands:
+        values = yield operand
+        distinct, inverse = np.unique(values.data, return_inverse=True)
+        arguments.append(distinct)
+        place = place * len(distinct) + inverse.reshape(np.shape(values.data))
+        fault = _joined(fault, values.fault)
+    places, inverse = np.unique(place, return_inverse=True)
+    indices = np.unravel_index(places, list(map(len, arguments)))
+    columns = [distinct[at].tolist() for distinct, at in zip(arguments, indices, strict=True)]
+    results, undefined = np.zeros(len(places), _dtype(node.type)), np.zeros(len(places), np.bool_)
+    for number, given in enumerate(zip(*columns, strict=True)):
+        try:
+            results[number] = function(*given)
+        except (ValueError, OverflowError):
+            undefined[number] = True
+    inverse = inverse.reshape(np.shape(place))
+    return Values(results[inverse], _joined(fault, undefined[inverse]))
+
+
 def _arithmetic(node: Apply) -> Visit[Values]:
     name, dtype = node.operator, _dtype(node.type)
     data, fault = yield node.operands[0]
@@ -232,4 +255,5 @@ _OPERATORS = {
     "and": _connective, "or": _connective, "if": _conditional, "select": _select, "in": _membership,
     **dict.fromkeys(COMPARISONS, _comparison),
     **dict.fromkeys(("negate", "not", "abs", "floor", "ceil"), _unary),
+    **dict.fromkeys(PARTIAL_FUNCTIONS, _partial_function),
 }  # fmt: skip

@@ -23,8 +23,10 @@ from rmlang.model.rules import Pins
 _FOLDS = {
     "+": op.ADD, "-": op.SUBTRACT, "*": op.MULTIPLY, "/": op.DIVIDE, "//": op.FLOOR_DIVIDE,
     "%": op.REMAINDER, "**": op.POWER, "min": op.MIN, "max": op.MAX, "and": op.MIN, "or": op.MAX,
+    "comb": op.COMB,
 }  # fmt: skip
 _COMPARISONS = {"==": op.EQUAL, "!=": op.UNEQUAL, "<": op.LESS, "<=": op.AT_MOST}
+_REAL_FUNCTIONS = {"exp": op.EXP, "log": op.LOG, "sqrt": op.SQRT}
 
 Known = MutableMapping[Expression, int]
 
@@ -180,6 +182,8 @@ class _Program:
                     op.CHOOSE, emit(op.EQUAL, head, self.constant(position)), item, result
                 )
             return result
+        if name in _REAL_FUNCTIONS:
+            return emit(_REAL_FUNCTIONS[name], head)
         if name == "not":
             return emit(op.EQUAL, head, zero)
         if name in ("floor", "ceil"):

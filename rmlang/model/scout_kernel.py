@@ -3,6 +3,7 @@
 An instruction is (operation, whether its operands are real, result, first, second, third).
 """
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,10 @@ MATCH = 18  # unless `first` holds, go on to the next rule
 BEGIN = 19  # an outcome: unless `first` holds, jump to `second`
 SET = 20  # the variable `second` becomes `first`
 DROP_IF, ARRIVE, DONE = range(21, 24)
+EXP, LOG, SQRT, COMB = range(24, 28)
 
 _OUTCOMES_AT_A_TIME = 2**22  # so that Ctrl-C and the limits get a turn
+_LARGEST_EXPONENT = math.log(np.finfo(np.float64).max)
 
 
 @inlined
@@ -44,6 +47,29 @@ def _compare(operation: int, a: Any, b: Any) -> Any:
     if operation in (EQUAL, UNEQUAL):
         return (a == b) == (operation == EQUAL)
     return a < b if operation == LESS else a <= b
+
+
+@routine
+def _real_function(operation: int, x: float) -> float:
+    """It is 0 where it has no value."""
+    if operation == EXP:
+        return math.exp(x) if x <= _LARGEST_EXPONENT else 0.0
+    if x <= 0:
+        return 0.0
+    return math.log(x) if operation == LOG else math.sqrt(x)
+
+
+@routine
+def _combinations(n: int, k: int) -> int:
+    """Exact if the result fits in 63 bits."""
+    if not 0 <= k <= n or min(k, n - k) > 63:
+        return 0
+    result = 1
+    for i in range(1, min(k, n - k) + 1):
+        # Dividing first keeps each product within the result.
+        shared = math.gcd(result, i)
+        result = result // shared * ((n - i + 1) // (i // shared))
+    return result
 
 
 @routine
@@ -143,5 +169,9 @@ def _run(
             at = end if ints[a] else at
         elif operation == ARRIVE:
             count += _add(codes, count, slots)
+        elif operation == COMB:
+            ints[out] = _combinations(ints[a], ints[b])
+        elif operation >= EXP:
+            reals[out] = _real_function(operation, reals[a])
         elif operation == DONE or not ints[a]:
             return count, tried

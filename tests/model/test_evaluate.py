@@ -1,5 +1,7 @@
 """Both evaluators at the edges of arithmetic."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -41,6 +43,12 @@ CASES = [
     (apply("%", 7.5, X, kind="real"), {-2: -0.5, 0: "division-by-zero"}),
     (apply("floor", apply("*", X, 1e18, kind="real")), {9: 9 * 10**18, 10: "limit"}),
     (apply("ceil", X), {TOP: TOP}),
+    (apply("exp", X, kind="real"), {0: 1.0, 1: math.e, -800: 0.0, 710: "not-a-number"}),
+    (apply("log", X, kind="real"), {1: 0.0, 0: "not-a-number", -1: "not-a-number"}),
+    (apply("sqrt", X, kind="real"), {9: 3.0, 0: 0.0, -1: "not-a-number"}),
+    (apply("comb", X, 2), {5: 10, 1: 0, -1: "not-a-number", 2**33: "limit"}),
+    (apply("comb", X, apply("//", X, 2)), {4: 6, 66: 7219428434016265740, 67: "limit"}),
+    (apply("comb", TOP, X), {1: TOP, TOP: 1, -1: "not-a-number", 10**18: "limit"}),
     (apply("==", X, 1e18, kind="bool"), {10**18: True, 10**18 + 1: False}),
     (apply("and", NOT_ZERO, INVERSE_IS_SMALL, kind="bool"), {0: False, 2: True}),
     (apply("and", INVERSE_IS_SMALL, False, kind="bool"), {0: "division-by-zero", 2: False}),

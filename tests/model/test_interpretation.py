@@ -1,5 +1,6 @@
 """What is built equals a direct interpretation of the spec."""
 
+import math
 import random
 from itertools import product
 
@@ -137,3 +138,26 @@ def test_both_evaluators_agree_with_python():
                 assert not is_faulty, text
                 assert value == value_at(expression, o, a, o) == expected, text
     assert faults > 500
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        "floor(exp(x % 9)) + x",
+        "floor(50 * log(x + 2)) + x",
+        "(floor(sqrt(x - 2)) + x if x > 2 else 3)",
+        "comb(66, x % 70) + x",
+    ],
+)
+def test_the_compiled_search_knows_every_function(monkeypatch, update):
+    search_by(monkeypatch, "scout")
+    scouted, found = explore._Explorer._scouted, []
+    monkeypatch.setattr(
+        explore._Explorer, "_scouted", lambda *given: found.append(scouted(*given)) or found[-1]
+    )
+    text = f"world W {{ var x: 0..996 = 1; actions go; on go {{ x' = ({update}) % 997 }} }}"
+    orbit = [1]
+    while (x := eval(update, {**vars(math), "x": orbit[-1]}) % 997) not in orbit:
+        orbit.append(x)
+    assert rmlang.loads(text).world._arrays.valuations[:, 0].tolist() == sorted(orbit)
+    assert [len(codes) for codes in found] == [len(orbit)]
