@@ -197,7 +197,8 @@ def _unary(node: Apply) -> Visit[Values]:
 def _partial_function(node: Apply) -> Visit[Values]:
     """Python's own function, on each distinct argument. NumPy's can differ in the last bit."""
     function = PARTIAL_FUNCTIONS[node.operator][0]
-    arguments, place, fault = [], np.int64(0), None
+    arguments, fault = [], None
+    place: Any = 0
     for operand in node.operands:
         values = yield operand
         distinct, inverse = np.unique(values.data, return_inverse=True)
