@@ -8,6 +8,7 @@ from rmlang.version import __version__
 if TYPE_CHECKING:
     from rmlang.api.machine import Machine
     from rmlang.api.model import Model
+    from rmlang.api.policies import Evaluation
     from rmlang.api.results import Results, learn
     from rmlang.api.spec import Spec, load, loads
     from rmlang.api.world import World
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Diagnostic",
+    "Evaluation",
     "Learner",
     "Machine",
     "Model",
@@ -35,6 +37,7 @@ __all__ = [
 _HOMES = {
     "api.machine": ("Machine",),
     "api.model": ("Model",),
+    "api.policies": ("Evaluation",),
     "api.results": ("Results", "learn"),
     "api.spec": ("Spec", "load", "loads"),
     "api.world": ("World",),

@@ -8,9 +8,12 @@ import numpy as np
 from rmlang.analysis.connectivity import Connectivity
 from rmlang.analysis.diameters import Diameters
 from rmlang.analysis.gain import gain_text
+from rmlang.ir.objective import Objective
 from rmlang.model.task import Task
 
-Absence: TypeAlias = Literal["traps", "several_classes", "slow", "not_asked", "imprecise"]
+Absence: TypeAlias = Literal[
+    "traps", "several_classes", "slow", "not_asked", "imprecise", "other_objective"
+]
 Summary: TypeAlias = dict[str, Any]
 
 _CONNECTIVITY = {
@@ -28,8 +31,14 @@ _ABSENCE = {
 
 
 def summarise(
-    task: Task, gain: float, connectivity: Connectivity, diameters: Diameters | Absence
+    task: Task,
+    objective: Objective,
+    value: float,
+    long_run: tuple[float, Connectivity] | None,
+    diameters: Diameters | Absence,
 ) -> Summary:
+    """`long_run` is the gain and the connectivity, if they were asked for."""
+    gain, connectivity = long_run or (None, None)
     found = None if isinstance(diameters, str) else diameters
     return {
         "world": task.world.name,
@@ -40,6 +49,8 @@ def summarise(
         "final_states": len(task.machine.finals),
         "product_states": len(task.product.states),
         "transitions": len(task.product.successor),
+        "objective": str(objective),
+        "value": value,
         "connectivity": connectivity,
         "gain": gain,
         "diameter": found and found.product,
@@ -77,6 +88,12 @@ def summary_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
     )
     everything = summary["observations"] * summary["machine_states"]
     yield "product states", f"{summary['product_states']:,}", f"reachable, of {everything:,}"
+    if summary["objective"] != "average":
+        yield "objective", summary["objective"], "the sum of one episode's rewards"
+        yield "optimal value", gain_text(summary["value"]), "expected, from the start"
+        if summary["gain"] is None:
+            return
+        yield "Under average reward", "", ""
     yield "connectivity", summary["connectivity"], _CONNECTIVITY[summary["connectivity"]]
     yield "optimal gain", gain_text(summary["gain"]), "reward a step, from the start"
     if summary["diameters_absent"]:

@@ -8,11 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from attrs import evolve
+from numpy.typing import ArrayLike
 
 from rmlang.analysis.connectivity import Connectivity, connectivity
-from rmlang.analysis.gain import IMPRECISE, Solution, imprecise, solve_task
+from rmlang.analysis.gain import IMPRECISE, Solution, imprecise
 from rmlang.api.machine import Machine
 from rmlang.api.model_warning import warn_of
+from rmlang.api.policies import Evaluation, infeasible, read_policy
+from rmlang.api.tensors import Arrays, by_pair, require_dense_room, tensors
 from rmlang.api.world import World
 from rmlang.arrays import Floats, Int64s
 from rmlang.check.loader import load_objective
@@ -22,13 +25,12 @@ from rmlang.files import NPZ, write_atomically
 from rmlang.ir import spec as ir
 from rmlang.ir.objective import AVERAGE, Objective
 from rmlang.model.compose import build_task
-from rmlang.objectives import Optimum
-from rmlang.objectives.stated import solve_as_stated
+from rmlang.objectives import Optimum, best_chance, evaluate
+from rmlang.verify.solving import Solving
 
 if TYPE_CHECKING:
     from rmlang.analysis.diameters import Diameters
     from rmlang.analysis.summary import Absence
-    from rmlang.analysis.tensors import Arrays
     from rmlang.api.results import Results
     from rmlang.experiments.entrants import Choices
     from rmlang.model.given_matrices import Layout
@@ -48,9 +50,10 @@ class Model:
             given = f"{type(world).__name__} and {type(machine).__name__}"
             raise TypeError(f"a Model takes a World and a Machine, such as a spec's, not {given}")
         self.world, self.machine = world, machine
-        self._stated = load_objective(objective)
-        self._objective = self._stated or AVERAGE
+        stated = load_objective(objective)
         self._task = build_task(world._arrays, machine._ir)
+        self._solving = Solving(self._task, stated)
+        self._objective = self._solving.objective
         self._spec: ir.Spec | None = None
         self._attempt: Diameters | Absence | None = None
         self._feasible: Int64s | None = None
@@ -88,30 +91,76 @@ class Model:
 
     @cached_property
     def _optimum(self) -> Optimum:
-        found = solve_as_stated(self._task, self._stated)
-        return evolve(found, policy=self._made_feasible(found.policy))
+        found = self._solving.optimum
+        if self._feasible is None:
+            return found
+        q_values = np.where(infeasible(self._task, self._feasible), -np.inf, found.q_values)
+        # An infeasible action ties with the one that it acts as, which is the one to name.
+        policy = self._feasible[self._task.product.states, found.policy]
+        return evolve(found, policy=policy, q_values=q_values)
 
-    @cached_property
+    @property
     def _solution(self) -> Solution:
         """Under average reward, whatever the objective."""
-        is_average = self._objective == AVERAGE
-        found = (is_average and self._optimum.average) or solve_task(self._task)
-        return found._replace(policy=self._made_feasible(found.policy))
+        return self._solving.average
 
-    def _made_feasible(self, policy: Int64s) -> Int64s:
-        """An infeasible action ties with the one that it acts as, which is the one to name."""
-        if self._feasible is None:
-            return policy
-        return self._feasible[self._task.product.states, policy]
-
-    def _shown_solution(self, stacklevel: int = 3) -> Solution:
-        """The solution, for a public method that shows it, whose caller gets the warnings."""
+    def _shown_optimum(self, stacklevel: int = 3) -> Optimum:
+        """The optimum, for a public method that shows it, whose caller gets the warnings."""
         warn_of(self.warnings, stacklevel)
+        return self._optimum
+
+    def _shown_solution(self) -> Solution:
+        if self._objective == AVERAGE:
+            warn_of(self.warnings, 3)
         return self._solution
 
     @property
+    def objective(self) -> str:
+        """What is maximised, as `objective=` takes it: "average", "discounted 0.9" or "total"."""
+        return str(self._objective)
+
+    @property
+    def value(self) -> float:
+        """The optimal value under the objective, averaged over the start."""
+        return self._shown_optimum().value
+
+    @property
+    def values(self) -> Floats:
+        """V* [q, o], with NaN where unreachable. Under `average` it is the bias."""
+        self._require_values()
+        return by_pair(self._task, self._shown_optimum().values, np.nan)
+
+    @property
+    def q_values(self) -> Floats:
+        """Q* [q, o, a], with NaN where unreachable."""
+        self._require_values()
+        return by_pair(self._task, self._shown_optimum().q_values, np.nan)
+
+    def _require_values(self) -> None:
+        if self._objective == AVERAGE and not self._solution.has_bias:
+            raise imprecise("the optimal bias")
+
+    @property
+    def policy(self) -> Int64s:
+        """The index of an optimal action [q, o] under the objective, or -1 where unreachable."""
+        return by_pair(self._task, self._shown_optimum().policy, -1)
+
+    def evaluate(self, policy: ArrayLike) -> Evaluation:
+        """The exact figures of actions [q, o] or probabilities [q, o, a], under the objective.
+
+        Entries of unreachable states are ignored.
+        """
+        chances = read_policy(self._task, policy, self._feasible)
+        self._solving.require_no_guess()
+        return Evaluation(self._task, evaluate(self._task, self._objective, chances))
+
+    def best_chance(self, final: str) -> float:
+        """The greatest chance, under any policy, that an episode ends in this final state."""
+        return best_chance(self._task, final)
+
+    @property
     def gain(self) -> float:
-        """The optimal reward a step in the long run, averaged over the start."""
+        """The optimal reward a step in the long run, from the start, under any objective."""
         return self._shown_solution().gain
 
     @property
@@ -119,12 +168,7 @@ class Model:
         """An optimal bias [q, o], whose mean over the start is 0. NaN where unreachable."""
         if not self._solution.has_bias:
             raise imprecise("the optimal bias")
-        return self._by_state(self._shown_solution().bias, np.nan)
-
-    @property
-    def policy(self) -> Int64s:
-        """The index of an optimal action [q, o], or -1 where unreachable."""
-        return self._by_state(self._shown_solution().policy, -1)
+        return by_pair(self._task, self._shown_solution().bias, np.nan)
 
     @cached_property
     def connectivity(self) -> Connectivity:
@@ -145,13 +189,17 @@ class Model:
         return None if isinstance(found, str) else deepcopy(found)
 
     def summary(self, *, diameters: bool | None = None) -> dict[str, Any]:
-        """What `rmlang compile --json` prints. Diameters are in it if quick or already known."""
+        """What `rmlang compile --json` prints. Diameters are in it if quick or already known.
+
+        Under another objective than `average`, they and the gain need `diameters=True`.
+        """
         from rmlang.analysis.summary import summarise
 
-        gain = self._shown_solution().gain
-        return summarise(self._task, gain, self.connectivity, self._diameters(diameters))
+        value, found = self._shown_optimum().value, self._diameters(diameters)
+        long_run = None if found == "other_objective" else (self._solution.gain, self.connectivity)
+        return summarise(self._task, self._objective, value, long_run, found)
 
-    def tensors(self, *, sparse: bool = False, diameters: bool | None = None) -> "Arrays":
+    def tensors(self, *, sparse: bool = False, diameters: bool | None = None) -> Arrays:
         """The arrays that `save` writes, by name. They are the caller's own to change."""
         arrays = self._arrays(sparse, diameters)
         warn_of(self.warnings, 2)
@@ -168,28 +216,31 @@ class Model:
         """The `machine`, `world`, `product` or `policy`. `where` keeps some panels of a map."""
         from rmlang.viz.drawing import draw_task
 
-        return draw_task(self._task, view, lambda: self._shown_solution(5).policy, where or {})
+        return draw_task(self._task, view, lambda: self._shown_optimum(5).policy, where or {})
 
     def simulate(
         self,
         steps: int | None = None,
         *,
-        policy: str = "optimal",
+        policy: str | ArrayLike = "optimal",
         actions: Sequence[str] | None = None,
         seed: int = 0,
     ) -> "list[SimulatedStep]":
-        """A run under the `optimal` or a `random` policy, or under the given actions."""
+        """A run under a policy (`optimal`, `random`, or as for `evaluate`), or given actions."""
         from rmlang.verify.simulation import simulate_task
 
+        acting = (
+            policy if isinstance(policy, str) else read_policy(self._task, policy, self._feasible)
+        )
         return simulate_task(
-            self._task, lambda: self._shown_solution(6).policy, steps, policy, actions, seed
+            self._task, lambda: self._shown_optimum(6).policy, steps, acting, actions, seed
         )
 
     def to_prism(self) -> str:
         """The product in the PRISM language, which Storm reads too."""
         from rmlang.interop.prism import prism_text
 
-        return prism_text(self._task)
+        return prism_text(self._task, self._objective)
 
     def learn(
         self,
@@ -214,15 +265,11 @@ class Model:
             progress=progress,
         )  # fmt: skip
 
-    def _by_state(self, values: Any, elsewhere: float) -> np.ndarray[Any, Any]:
-        from rmlang.analysis.tensors import over_all_states
-
-        spread: np.ndarray[Any, Any] = over_all_states(self._task, values, elsewhere)
-        return spread.reshape(len(self._task.machine.states), -1)
-
     def _diameters(
         self, wanted: bool | None, progress: Progress | None = None
     ) -> "Diameters | Absence":
+        if self._objective != AVERAGE and not wanted:
+            return "other_objective"
         if self.connectivity == "traps":
             return "traps"
         if wanted is False:
@@ -245,15 +292,12 @@ class Model:
 
     def _arrays(
         self, sparse: bool, diameters: bool | None, progress: Progress | None = None
-    ) -> "Arrays":
-        from rmlang.analysis.tensors import require_dense_room, tensors
-
+    ) -> Arrays:
         if not sparse:
             require_dense_room(self._task.world, self._task.machine)
         found = self._diameters(diameters, progress)
-        return tensors(
-            self._task, self._solution, None if isinstance(found, str) else found, sparse
-        )
+        known = None if isinstance(found, str) else found
+        return tensors(self._task, self._objective, self._optimum, known, sparse)
 
     def _save(
         self,

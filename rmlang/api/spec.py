@@ -111,6 +111,8 @@ class Spec:
 
         machine = self._sound_machine()
         text = self.machine.expand()
+        if self._ir.objective:
+            text = f"objective {self._ir.objective}\n\n{text}"
         if not any(map(reads_world, rewards_of(machine))):
             return text
         path = self.inputs[0].resolve()

@@ -22,15 +22,15 @@ if TYPE_CHECKING:
 @click.option("--sparse", is_flag=True, help="Save sparse tensors instead of dense ones.")
 @click.option(
     "--diameters/--no-diameters", default=None,
-    help="Compute diameters and bounds.  [default: if that is quick]",
+    help="Compute diameters and bounds.  [default: under average reward, if that is quick]",
 )  # fmt: skip
 @json_option
 def command(
     spec: "Spec", output: Path | None, sparse: bool, diameters: bool | None, as_json: bool
 ) -> None:
-    """Build a spec's product, and print its exact gain, diameters and regret bounds."""
+    """Build a spec's product, and print its optimal value, diameters and regret bounds."""
     from rmlang.analysis.summary import absence_note, summary_text
-    from rmlang.analysis.tensors import require_dense_room
+    from rmlang.api.tensors import require_dense_room
 
     if sparse and output is None:
         raise click.BadParameter("--sparse chooses what -o saves, so give -o FILE.npz too")

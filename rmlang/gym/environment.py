@@ -33,13 +33,14 @@ class SpecEnv(gymnasium.Env[Observation, Any]):
         spec: SpecLike | Model,
         params: Mapping[str, object] | None = None,
         *,
+        objective: str | None = None,
         render_mode: str | None = None,
     ) -> None:
         if render_mode not in (None, *self.metadata["render_modes"]):
             message = f"the render mode is `ansi`, `rgb_array` or None, and not {render_mode!r}"
             raise error("bad-option", message)
         self.render_mode = render_mode
-        self.model = _as_model(spec, params)
+        self.model = _as_model(spec, params, objective)
         self._task = self.model._task
         world, machine = self._task.world, self._task.machine
         states = len(machine.states) + len(machine.finals)
@@ -92,11 +93,14 @@ class SpecEnv(gymnasium.Env[Observation, Any]):
         return PixelFrames(self._task.world, self._task.machine)
 
 
-def _as_model(spec: SpecLike | Model, params: Mapping[str, object] | None) -> Model:
+def _as_model(
+    spec: SpecLike | Model, params: Mapping[str, object] | None, objective: str | None
+) -> Model:
     if isinstance(spec, Model):
-        if params:
-            raise error("bad-option", "a compiled model has no params to set: pass its spec")
+        if params or objective is not None:
+            fixed = "params" if params else "objective"
+            raise error("bad-option", f"a compiled model has no {fixed} to set: pass its spec")
         return spec
     if isinstance(spec, Spec):
-        return (spec.with_params(params) if params else spec).compile()
-    return load(spec, params).compile()
+        return (spec.with_params(params) if params else spec).compile(objective=objective)
+    return load(spec, params, objective=objective).compile()

@@ -14,10 +14,12 @@ import numpy as np
 from rmlang import limits
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.interop.prism_cases import Cases
+from rmlang.interop.prism_episodes import ENDED, Episodes
 from rmlang.interop.prism_names import Names, comment, distribution, number
 from rmlang.ir.expressions import Enum
+from rmlang.ir.objective import AVERAGE, Objective
 from rmlang.model.classes import classify
-from rmlang.model.rows import offsets
+from rmlang.model.rows import owners
 from rmlang.model.task import Task
 from rmlang.version import __version__
 
@@ -35,14 +37,15 @@ class _Moves(NamedTuple):
     updates: list[tuple[str, ...] | None]  # each variable's new value, or None for a restart
 
 
-def prism_text(task: Task) -> str:
+def prism_text(task: Task, objective: Objective) -> str:
     """The model, with one reward structure that holds the mean reward of each step."""
-    return "".join(f"{line}\n" for line in _Export(task).lines())
+    return "".join(f"{line}\n" for line in _Export(task, objective).lines())
 
 
 class _Export:
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, objective: Objective) -> None:
         self._task, world = task, task.world
+        self._episodes = None if objective == AVERAGE else Episodes(task, objective)
         state, self._observation = np.divmod(task.product.states, world.observation_count)
         values, wanted = world.valuations, [variable.name for variable in world.variables]
         # PRISM's integers have 32 bits, and its expressions cannot nest very deep.
@@ -59,23 +62,39 @@ class _Export:
         self._starts = np.flatnonzero(task.product.start)
         self._wide = len(self._starts) > 1
         self._restarts = 0
+        # An episode's ends follow the product's states. Only the machine's state tells them apart.
+        ends = len(self._episodes.ends) if self._episodes else 0
+        self._arrivals = np.vstack([self._values, self._values[[self._starts[0]] * ends]])
+        self._arrivals[len(state) :, -1] = len(task.machine.states) + np.arange(ends)
+        self._ended = f"{self._variables[-1]}>={len(task.machine.states)}" if ends else None
+        self._discount = names.claim("discount") if objective.kind == "discounted" else None
 
     def lines(self) -> Iterator[str]:
         task = self._task
         yield comment(f"World {task.world.name} with machine {task.machine.name}.")
         yield comment(f"Written by rmlang {__version__}.")
-        yield comment("In Storm, the optimal gain is Rmax=? [ LRA ].")
-        yield comment("PRISM's explicit engine has no long-run average for an MDP.")
+        if self._episodes:
+            yield from map(comment, self._episodes.header())
+        else:
+            yield comment("In Storm, the optimal gain is Rmax=? [ LRA ].")
+            yield comment("PRISM's explicit engine has no long-run average for an MDP.")
         if self._wide:
             yield comment("The first step only draws the start. So 100 steps are C<=101, and")
             yield comment("a count of steps from the initial state is 1 too high.")
-        yield from ("mdp", "", f"module {self._module}")
+        yield from ("mdp", "")
+        if self._episodes and self._discount:
+            yield comment("A step goes on with this chance, and else stops the episode.")
+            yield comment("Set it to 1 to ask for chances or times.")
+            yield f"const double {self._discount} = {self._episodes.objective.discount!r};"
+        yield f"module {self._module}"
         yield from (f"  {line}" for line in self._declarations())
         for action, name in enumerate(self._actions):
             yield ""
             if name != task.world.actions[action]:
                 yield "  " + comment(task.world.actions[action])
             yield from (f"  [{name}] {command};" for command in self._commands(action))
+        if self._ended:
+            yield from ("", f"  [] {self._ended} -> true;")
         yield from ("endmodule", "")
         yield from self._rewards()
         yield from self._labels()
@@ -83,8 +102,8 @@ class _Export:
     def _declarations(self) -> Iterator[str]:
         variables = () if self._numbered else self._task.world.variables
         kinds = ["int"] if self._numbered else [variable.type for variable in variables]
-        for v, kind in enumerate([*kinds, Enum(self._task.machine.states)]):
-            name, column = self._variables[v], self._values[:, v]
+        for v, kind in enumerate([*kinds, Enum(self._machine_states)]):
+            name, column = self._variables[v], self._arrivals[:, v]
             remarks = [self._wanted[v]] * (name != self._wanted[v])
             remarks += ["the machine's state"] * (v == len(kinds))
             remarks += ["the observation's number"] * (self._numbered and v == 0)
@@ -99,6 +118,10 @@ class _Export:
             draws = (f"{mass} : {update} & ({self._begun}'=true)" for mass, update in self._start)
             yield f"[] !{self._begun} -> {_sum(list(draws))};"
 
+    @property
+    def _machine_states(self) -> tuple[str, ...]:
+        return self._task.machine.states + (self._episodes.ends if self._episodes else ())
+
     @cached_property
     def _start(self) -> list[tuple[str, str]]:
         masses = distribution(tuple(self._task.product.start[self._starts].tolist()))
@@ -110,19 +133,20 @@ class _Export:
         return " & ".join(f"({name}'={value})" for name, value in pairs if value != name) or "true"
 
     def _when(self, guard: str) -> str:
-        if not self._wide:
-            return guard
-        return self._begun if guard == "true" else f"{self._begun} & {guard}"
+        """The guard, among the states in which an episode is running."""
+        parts = [self._begun] * self._wide
+        if self._ended:
+            parts.append(f"{self._variables[-1]}<{len(self._task.machine.states)}")
+        return " & ".join(parts + [guard] * (guard != "true")) or "true"
 
     def _moves(self, action: int) -> _Moves:
         product, count = self._task.product, len(self._values)
         rows = np.arange(count) * len(self._actions) + action
-        lengths = np.diff(product.row_start)[rows]
-        first, source = offsets(lengths), np.repeat(np.arange(count), lengths)
-        taken = np.arange(first[-1]) + (product.row_start[rows] - first[:-1])[source]
-        restarts = product.successor[taken] == count
+        all_rows = self._episodes.rows if self._episodes else product.all_rows
+        first, successor, probability = all_rows.take(rows)
+        source, restarts = owners(first), successor == len(self._arrivals)
         before = self._values[source]
-        after = self._values[np.where(restarts, source, product.successor[taken])]
+        after = self._arrivals[np.where(restarts, source, successor)]
         shifts = np.column_stack([_is_shift(*pair) for pair in zip(before.T, after.T, strict=True)])
         shifts[:, -1] = after[:, -1] == before[:, -1]
         shifts[restarts] = True
@@ -133,7 +157,7 @@ class _Export:
             for t in example.tolist()
         ]
         order = np.lexsort((update, source))
-        return _Moves(first, update[order], product.probability[taken][order], updates)
+        return _Moves(first, update[order], probability[order], updates)
 
     def _commands(self, action: int) -> Iterator[str]:
         moves = self._moves(action)
@@ -173,6 +197,10 @@ class _Export:
 
     def _outcomes(self, outcomes: list[tuple[str, tuple[str, ...] | None]]) -> str:
         terms = []
+        if self._discount:
+            stop = tuple(map(str, self._arrivals[-1].tolist()))
+            outcomes = [(f"{self._discount}*{m}".removesuffix("*1"), v) for m, v in outcomes]
+            outcomes.append((f"1-{self._discount}", stop))
         for mass, values in outcomes:
             if values is not None:
                 terms.append(f"{mass} : {self._update(values)}")
@@ -185,16 +213,17 @@ class _Export:
         return _sum(terms).removeprefix("1 : ") if len(terms) == 1 else _sum(terms)
 
     def _rewards(self) -> Iterator[str]:
-        reward = self._task.product.reward
+        as_cost = self._episodes and self._episodes.as_cost
+        reward = 0.0 - self._task.product.reward if as_cost else self._task.product.reward
         distinct, position = np.unique(reward, return_inverse=True)
         texts = np.array([number(value) for value in distinct.tolist()], object)
-        shift = f" + {self._shift}" if distinct[0] < 0 else ""
+        shift = f" + {self._shift}" if distinct[0] < 0 and not self._episodes else ""
         if shift:
             yield comment("PRISM checks no property over negative rewards, and Storm's")
             yield comment("reachability rewards can be wrong with them. For these, set this to")
             yield comment(f"{int(np.ceil(-distinct[0]))}, which adds as much to the gain.")
             yield f"const double {self._shift} = 0;"
-        yield 'rewards "reward"'
+        yield 'rewards "cost"' if as_cost else 'rewards "reward"'
         items = []
         for name, column in zip(self._actions, position.reshape(reward.shape).T, strict=True):
             paid = texts[column]
@@ -214,11 +243,16 @@ class _Export:
         """The machine's states, and those of its labels that depend on one observation."""
         machine, names = self._task.machine, Names()
         yield ""
+        if self._episodes:
+            yield _label(names, ENDED, self._ended or "false")
         for label, holds in self._observed_labels():
             guard = self._when(self._cases.guard(holds[self._observation]))
             yield _label(names, label, guard)
         for q, state in enumerate(machine.states if len(machine.states) <= _MOST_NAMED else ()):
             yield _label(names, state, self._when(f"{self._variables[-1]}={q}"))
+        finals = machine.finals if self._episodes and len(machine.finals) <= _MOST_NAMED else ()
+        for q, state in enumerate(finals, len(machine.states)):
+            yield _label(names, state, f"{self._variables[-1]}={q}")
 
     def _observed_labels(self) -> Iterator[tuple[str, Bools]]:
         world = self._task.world

@@ -12,6 +12,7 @@ from rmlang.model.world import World
 from rmlang.verify.findings import without_flood
 from rmlang.verify.machine_warnings import machine_warnings
 from rmlang.verify.rewards import require_valid_rewards
+from rmlang.verify.solving import Solving
 from rmlang.verify.spec_tests import TestResult, run_tests
 from rmlang.verify.world_warnings import never_holding, rule_warnings, unused_labels
 
@@ -38,6 +39,16 @@ def check_specs(specs: Sequence[Spec], siblings: Callable[[], Iterable[Spec]]) -
     return [_check(spec, built, siblings) for spec in specs]
 
 
+def _objective_faults(solving: Solving, tests: list[TestResult]) -> list[Diagnostic]:
+    """Those that no test has shown. A figure that cannot be certified is no fault of the spec."""
+    try:
+        solving.require_defined()
+    except RmlangError as fault:
+        left_out = {"imprecise", *(failure.code for test in tests for failure in test.failures)}
+        return [found for found in fault.diagnostics if found.code not in left_out]
+    return []
+
+
 def _check(
     spec: Spec,
     built: Callable[[ir.World], tuple[World, list[Diagnostic]]],
@@ -53,11 +64,14 @@ def _check(
             task = build_task(world, spec.machine) if spec.machine else None
         elif spec.machine:
             require_valid_rewards(spec.machine)
-        tests += run_tests(spec, task)
+        solving = Solving(task, spec.objective) if task else None
+        tests += run_tests(spec, solving)
         warnings += dict.fromkeys(warning for test in tests for warning in test.warnings)
         warnings += unused_labels(spec, siblings)
         if spec.machine:
             warnings += machine_warnings(spec.machine, task)
+        if solving:
+            errors += _objective_faults(solving, tests)
     except RmlangError as fault:
         errors += fault.diagnostics
     errors += (failure for test in tests for failure in test.failures)

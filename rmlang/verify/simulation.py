@@ -58,11 +58,14 @@ def simulate_task(
     task: Task,
     optimal_policy: Callable[[], Int64s],
     steps: int | None = None,
-    policy: str = "optimal",
+    policy: str | Floats = "optimal",
     actions: Sequence[str] | None = None,
     seed: int = 0,
 ) -> list[SimulatedStep]:
-    """Given `actions` take the place of the policy, and repeat if there are more `steps`."""
+    """The policy is a name, or chances [S, A].
+
+    Given `actions` take its place, and repeat if there are more `steps`.
+    """
     world, rng = task.world, _generator(seed)
     choose = _chooser(task, optimal_policy, policy, actions, rng)
     if steps is None:
@@ -113,13 +116,13 @@ def draw_step(
 def _chooser(
     task: Task,
     optimal_policy: Callable[[], Int64s],
-    policy: str,
+    policy: str | Floats,
     actions: Sequence[str] | None,
     rng: np.random.Generator,
 ) -> Callable[[int, int], int]:
     """The action, from the step's number and q·O + o."""
     world = task.world
-    if policy not in POLICIES:
+    if isinstance(policy, str) and policy not in POLICIES:
         raise error("bad-option", f"the policy must be `optimal` or `random`, not `{policy}`")
     if actions is not None:
         if isinstance(actions, str) or not len(actions):
@@ -129,6 +132,9 @@ def _chooser(
             hint = did_you_mean(str(name), number) or f"it has {', '.join(world.actions[:20])}"
             raise error("unknown-action", f"world `{world.name}` has no action `{name}`", hint=hint)
         return lambda step, _: number[actions[step % len(actions)]]
+    if not isinstance(policy, str):
+        states, cumulative = task.product.states, np.cumsum(policy, axis=1)
+        return lambda _, pair: draw_index(cumulative[np.searchsorted(states, pair)], rng)
     if policy == "random":
         return lambda _, __: int(rng.integers(len(world.actions)))
     best = optimal_policy()

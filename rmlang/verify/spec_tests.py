@@ -6,13 +6,13 @@ from typing import Literal, NamedTuple
 
 from attrs import evolve
 
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span, error
+from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span
 from rmlang.ir.machine import Edge
 from rmlang.ir.spec import ExpectedGain, ExpectedValue, Property, Spec, Test, TraceStep
 from rmlang.logic.printing import label_set_text
-from rmlang.model.task import Task
 from rmlang.verify.properties import counterexample
 from rmlang.verify.rewards import MeanRange, reward_range, same_reward
+from rmlang.verify.solving import Solving
 from rmlang.verify.stepping import Stepper
 
 _MOST_STEPS_SHOWN = 30
@@ -25,15 +25,16 @@ class TestResult(NamedTuple):
     warnings: tuple[Diagnostic, ...] = ()  # about the optimal policy, once a test has scored it
 
 
-def run_tests(spec: Spec, task: Task | None) -> list[TestResult]:
+def run_tests(spec: Spec, solving: Solving | None) -> list[TestResult]:
     if spec.machine is None or not spec.tests:
         return []
-    return list(map(_Tester(Stepper(spec.machine, spec.world), task).run, spec.tests))
+    return list(map(_Tester(Stepper(spec.machine, spec.world), solving).run, spec.tests))
 
 
 class _Tester:
-    def __init__(self, stepper: Stepper, task: Task | None) -> None:
-        self._stepper, self._machine, self._task = stepper, stepper.machine, task
+    def __init__(self, stepper: Stepper, solving: Solving | None) -> None:
+        self._stepper, self._machine, self._solving = stepper, stepper.machine, solving
+        self._task = solving.task if solving else None
         self._warnings: tuple[Diagnostic, ...] = ()
 
     def run(self, test: Test) -> TestResult:
@@ -57,10 +58,10 @@ class _Tester:
         yield from self._trace([claim for claim in test.claims if isinstance(claim, TraceStep)])
         shown: set[Span] = set()  # a loop's claims share a place, and one failure tells enough
         for claim in test.claims:
-            if isinstance(claim, ExpectedValue):
-                raise error("failed-test", "a `value` is not computed yet", claim.span)
             if not isinstance(claim, TraceStep) and claim.span not in shown:
-                check = self._property(claim) if isinstance(claim, Property) else self._gain(claim)
+                check = (
+                    self._property(claim) if isinstance(claim, Property) else self._figure(claim)
+                )
                 for failure in check:
                     shown.add(claim.span)
                     yield failure
@@ -100,36 +101,39 @@ class _Tester:
             cause = f"a trace of {steps} breaks this property"
             yield Diagnostic("failed-test", cause, claim.span, witness=witness, hint=hint)
 
-    def _gain(self, claim: ExpectedGain) -> Iterator[Diagnostic]:
-        found = self._optimal_gain
-        if found is None:
-            yield Diagnostic("failed-test", "a gain needs a world, and there is none", claim.span)
-        elif not (gap := abs(found - claim.gain)) <= claim.tolerance + self._rounding(found):
-            cause = f"the optimal gain is {found:.10g}, not {claim.gain:.10g}"
+    def _figure(self, claim: ExpectedGain | ExpectedValue) -> Iterator[Diagnostic]:
+        is_gain, solving = isinstance(claim, ExpectedGain), self._solving
+        name = "gain" if is_gain else "value"
+        if solving is None:
+            yield Diagnostic(
+                "failed-test", f"a {name} needs a world, and there is none", claim.span
+            )
+            return
+        expected = claim.gain if isinstance(claim, ExpectedGain) else claim.value
+        found = solving.average.gain if is_gain else solving.optimum.value
+        is_average = solving.objective.kind == "average"
+        if is_average:
+            self._warnings = solving.optimum.warnings
+        rounding = self._rounding(found, is_sum=not (is_gain or is_average))
+        if not (gap := abs(found - expected)) <= claim.tolerance + rounding:
+            name += "" if is_gain else f" under `{solving.objective}`"
+            cause = f"the optimal {name} is {found:.10g}, not {expected:.10g}"
             witness = f"they differ by {gap:.3g}, and the test allows {claim.tolerance:.3g}"
             is_near = gap < 0.1 * abs(found)
             hint = "if it is rounded, add a tolerance, as in `within 1e-3`" if is_near else None
             yield Diagnostic("failed-test", cause, claim.span, witness=witness, hint=hint)
 
-    def _rounding(self, gain: float) -> float:
-        """How far floating point may move a gain. Where rewards and costs cancel, that is more."""
+    def _rounding(self, found: float, is_sum: bool) -> float:
+        """How far floating point may move a figure. Where rewards and costs cancel, that is more.
+
+        The sum over an episode gathers the rounding of many steps.
+        """
         cancelling = min(-self._rewards.low, self._rewards.high)
-        return 1e-12 * abs(gain) + min(1e-15 * cancelling, 1e-9)
+        return (1e-12 * abs(found) + min(1e-15 * cancelling, 1e-9)) * (1000 if is_sum else 1)
 
     @cached_property
     def _rewards(self) -> MeanRange:
         return reward_range(self._machine, self._task.world if self._task else None)
-
-    @cached_property
-    def _optimal_gain(self) -> float | None:
-        from rmlang.analysis.connectivity import solution_warnings
-        from rmlang.analysis.gain import solve_task
-
-        if self._task is None:
-            return None
-        solution = solve_task(self._task)
-        self._warnings = tuple(solution_warnings(self._task, solution))
-        return solution.gain
 
     def _walk(
         self, trace: Sequence[Iterable[str]]

@@ -37,7 +37,7 @@ def fork(start, pay):
 
 
 def corridor(machine):
-    return rmlang.loads(f"{CORRIDOR}machine Walk {{ {machine} }}").compile()
+    return rmlang.loads(f"{CORRIDOR}machine Walk {{ {machine} }}", objective="average").compile()
 
 
 def refusal(model):

@@ -49,7 +49,9 @@ SHIFTED = {
 
 def compiled(world, body, constant=0):
     body = body.replace("C", f"({constant})")
-    return rmlang.loads(f"{world}\nmachine M {{ states s;  {body} }}").compile()
+    return rmlang.loads(
+        f"{world}\nmachine M {{ states s;  {body} }}", objective="average"
+    ).compile()
 
 
 def assert_shifted(model, plain, constant, within):

@@ -1,4 +1,4 @@
-"""The shipped Taxi and FrozenLake against Gymnasium's, transition for transition."""
+"""The shipped Taxi, FrozenLake and CliffWalking against Gymnasium's, transition for transition."""
 
 from collections import Counter
 
@@ -44,6 +44,19 @@ def test_every_transition_is_gymnasiums(name, params, env_id, options):
                 reward = 1  # no episode acts in the goal, where our label would hold again
             theirs[arrival, reward, terminated] += probability
         assert outcomes(task, observation, action) == pytest.approx(theirs)
+
+
+def test_every_transition_of_cliffwalking_is_gymnasiums():
+    model = rmlang.load("cliffwalking").compile()
+    env, task = gymnasium.make("CliffWalking-v1").unwrapped, model._task
+    theirs = (task.world.valuations @ [12, 1]).tolist()
+    assert theirs == [*range(37), 47]  # nobody stays on the cliff
+    np.testing.assert_array_equal(task.world.start, env.initial_state_distrib[theirs])
+    for observation, action in np.ndindex(len(theirs), env.action_space.n):
+        ((chance, arrival, reward, terminated),) = env.P[theirs[observation]][action]
+        expected = {(theirs.index(arrival), reward, terminated): chance}
+        assert outcomes(task, observation, action) == expected
+    assert (model.objective, model.value) == ("total", -13)
 
 
 @pytest.mark.parametrize(("name", "gain"), [("taxi", 0.606732976), ("frozenlake", 0.017973856)])

@@ -7,18 +7,20 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.analysis.diameters import Diameters, next_states
-from rmlang.analysis.gain import Solution
 from rmlang.arrays import Floats, Int64s
 from rmlang.ir.machine import Machine
+from rmlang.ir.objective import AVERAGE, Objective
 from rmlang.model.machine import MachineTable
 from rmlang.model.rewards import mean_rewards
 from rmlang.model.rows import owners
 from rmlang.model.task import Task
 from rmlang.model.world import Labelling, World
+from rmlang.objectives import Optimum
 
 Arrays: TypeAlias = dict[str, np.ndarray[Any, Any]]
 
-FORMAT_VERSION = 1
+# A reader of format 1 takes `policy` for the gain's, and so must not be given another.
+AVERAGE_FORMAT, EPISODIC_FORMAT = 1, 2
 
 
 def require_dense_room(world: World, machine: Machine) -> None:
@@ -36,17 +38,26 @@ def require_dense_room(world: World, machine: Machine) -> None:
 
 def over_all_states(task: Task, values: Any, elsewhere: float) -> Any:
     """Values of the reachable states as an array over all of Q × O."""
-    full = np.full(len(task.machine.states) * task.world.observation_count, elsewhere, values.dtype)
+    size = len(task.machine.states) * task.world.observation_count
+    full = np.full((size, *values.shape[1:]), elsewhere, values.dtype)
     full[task.product.states] = values
     return full
 
 
-def tensors(task: Task, solution: Solution, diameters: Diameters | None, sparse: bool) -> Arrays:
+def by_pair(task: Task, values: Any, elsewhere: float) -> np.ndarray[Any, Any]:
+    """The same, with the axes [q, o, ...]."""
+    full: np.ndarray[Any, Any] = over_all_states(task, values, elsewhere)
+    return full.reshape(len(task.machine.states), -1, *values.shape[1:])
+
+
+def tensors(
+    task: Task, objective: Objective, optimum: Optimum, diameters: Diameters | None, sparse: bool
+) -> Arrays:
     world, machine, product = task.world, task.machine, task.product
     labelling, table = task.everywhere
     spread = partial(over_all_states, task)
     arrays: dict[str, Any] = {
-        "format_version": FORMAT_VERSION,
+        "format_version": AVERAGE_FORMAT if objective == AVERAGE else EPISODIC_FORMAT,
         "layout": "sparse" if sparse else "dense",
         "world": world.name,
         "machine": machine.name,
@@ -61,12 +72,20 @@ def tensors(task: Task, solution: Solution, diameters: Diameters | None, sparse:
         "tau": table.target[table.effect],
         "start": spread(product.start, 0),
         "reachable": spread(np.ones(len(product.states), np.bool_), False),
-        "gain": solution.gain,
-        "gains": spread(solution.gains, np.nan),
-        "bias": spread(solution.bias, np.nan),
-        "policy": spread(solution.policy, -1),
+        "objective": str(objective),
+        "discount": objective.discount,
+        "value": optimum.value,
+        "values": spread(optimum.values, np.nan),
+        "q_values": optimum.q_values if sparse else spread(optimum.q_values, np.nan),
+        "policy": spread(optimum.policy, -1),
     }
-    arrays |= (_sparse if sparse else _dense)(task, labelling, table)
+    if solution := optimum.average:
+        arrays["gain"], arrays["bias"] = solution.gain, arrays["values"]
+        arrays["gains"] = spread(solution.gains, np.nan)
+    if sparse:
+        arrays |= _sparse(task, labelling, table)
+    else:
+        arrays |= _dense(task, labelling, table, restarts=objective == AVERAGE)
     if diameters:
         arrays |= _diameter_arrays(diameters)
     return {name: np.asarray(value) for name, value in arrays.items()}
@@ -76,7 +95,7 @@ def _text(names: tuple[str, ...]) -> Any:
     return np.array(names, np.str_)
 
 
-def _dense(task: Task, labelling: Labelling, table: MachineTable) -> dict[str, Any]:
+def _dense(task: Task, labelling: Labelling, table: MachineTable, restarts: bool) -> dict[str, Any]:
     world = task.world
     count, observations, actions = len(table.effect), len(world.start), len(world.actions)
     row = owners(world.row_start)
@@ -90,8 +109,9 @@ def _dense(task: Task, labelling: Labelling, table: MachineTable) -> dict[str, A
         target = table.target[effect]
         on = target < count
         moves[state, row[on], target[on], world.successor[on]] = world.probability[on]
-        ending = np.add.reduceat(world.probability * ~on, world.row_start[:-1])
-        moves[state, ending > 0, 0] += np.outer(ending[ending > 0], world.start)
+        if restarts:
+            ending = np.add.reduceat(world.probability * ~on, world.row_start[:-1])
+            moves[state, ending > 0, 0] += np.outer(ending[ending > 0], world.start)
     sets = next_states(task)
     belongs = np.zeros((len(sets.start) - 1, count), np.bool_)
     belongs[owners(sets.start), sets.members] = True
