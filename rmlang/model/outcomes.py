@@ -12,7 +12,7 @@ from rmlang.ir.expressions import Expression
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.world import Outcome, Rule, Update, World
 from rmlang.model.codes import Coding
-from rmlang.model.problems import ROUNDING, SUM_TOLERANCE, Problem, Steps, chosen, sum_message
+from rmlang.model.problems import ROUNDING, SUM_TOLERANCE, Problem, Steps, chosen, rounded_rest, sum_message
 
 
 class Moves(NamedTuple):
@@ -90,7 +90,7 @@ class Mover:
         has_rest = any(mass is None for mass in masses)
         wrong = sound & ((total - 1 if has_rest else abs(total - 1)) > SUM_TOLERANCE)
         self._note(rows, wrong, partial(self._wrong_sum, rule))
-        rest = (1 - total) * (sound & (1 - total > ROUNDING))
+        rest = (1 - total) * (sound & (1 - total > rounded_rest(len(masses))))
         return [rest if mass is None else mass for mass in masses]
 
     def _land(

@@ -16,7 +16,7 @@ from rmlang.ir.walk import Visit, fold, operands
 from rmlang.ir.world import Outcome, Rule, World
 from rmlang.model import scout_kernel as op
 from rmlang.model.codes import Coding
-from rmlang.model.problems import ROUNDING
+from rmlang.model.problems import rounded_rest
 from rmlang.model.rows import offsets
 from rmlang.model.rules import Pins
 
@@ -96,7 +96,9 @@ class _Program:
         if rule.condition is not None:
             self._emit(op.MATCH, self._compile(rule.condition, known))
         stated = tuple(o.probability for o in rule.outcomes if o.probability is not None)
-        rest = Apply("-", (Constant(1 - ROUNDING, "real"), *stated), "real")
+        # This sum is rounded more coarsely than `explore`'s, and must not miss what that keeps.
+        whole = 1 - rounded_rest(len(rule.outcomes)) / 2
+        rest = Apply("-", (Constant(whole, "real"), *stated), "real")
         for outcome in rule.outcomes:
             mass = rest if outcome.probability is None else outcome.probability
             possible = Apply("<", (Constant(0, "int"), mass), "bool")
