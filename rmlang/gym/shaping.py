@@ -4,14 +4,12 @@ from collections.abc import Mapping
 from math import isfinite
 from numbers import Real
 
-import numpy as np
-
 from rmlang.diagnostics import did_you_mean, error
 from rmlang.verify.stepping import Stepper
 
 
 def shaping_potentials(
-    stepper: Stepper, discount: float | None, given: Mapping[str, float] | None
+    stepper: Stepper, discount: float | None, given: Mapping[str, float] | str | None
 ) -> list[float]:
     """Φ for each state, the final ones too. Without a discount there is no shaping."""
     machine = stepper.machine
@@ -22,10 +20,13 @@ def shaping_potentials(
     elif isinstance(discount, bool) or not (isinstance(discount, Real) and 0 < discount <= 1):
         message = f"`shaping` is the agent's discount, such as 0.99, and not {discount!r}"
         raise error("bad-option", message)
-    elif given is None:
+    elif not isinstance(given, Mapping):
+        if given not in (None, "+V", "-V"):
+            message = f'`potentials` are "+V", "-V" or a dict from states to numbers, not {given!r}'
+            raise error("bad-option", message)
         if discount == 1:
-            raise error("bad-option", "shaping with the discount 1 needs `potentials`")
-        given = dict(zip(machine.states, _values(stepper, discount), strict=False))
+            raise error("bad-option", "shaping with the discount 1 needs `potentials` as a dict")
+        given = _from_values(stepper, discount, given or "+V")
     for name, potential in given.items():
         if name not in machine.states:
             message = f"`{name}` is no state of `{machine.name}` that can have a potential"
@@ -35,25 +36,14 @@ def shaping_potentials(
     return [float(given.get(name, 0)) for name in machine.states + machine.finals]
 
 
-def _values(stepper: Stepper, discount: float) -> list[float]:
-    """The discounted value of each state if any label set could be chosen, by policy iteration."""
-    from scipy.sparse import csc_array, eye_array
-    from scipy.sparse.linalg import spsolve
+def _from_values(stepper: Stepper, discount: float, sign: str) -> dict[str, float]:
+    from rmlang.objectives.shaping import machine_potentials
 
-    count = len(stepper.machine.states)
-    size = count + len(stepper.machine.finals)
-    options = [stepper.moves(state) for state in range(count)]
-    chosen = [max(moves, key=lambda move: move.mean) for moves in options]
-    tried = set()
-    while True:
-        tried.add(tuple(chosen))
-        targets = [move.target for move in chosen]
-        step = csc_array((np.full(count, discount), (np.arange(count), targets)), (size, size))
-        paid = np.pad([move.mean for move in chosen], (0, size - count))
-        values: list[float] = spsolve((eye_array(size) - step).tocsc(), paid).tolist()
-        for state, moves in enumerate(options):
-            worth = [move.mean + discount * values[move.target] for move in moves]
-            if max(worth) > values[state] + 1e-12 * max(map(abs, worth)):
-                chosen[state] = moves[worth.index(max(worth))]
-        if tuple(chosen) in tried:
-            return values
+    states = stepper.machine.states
+    choices = [stepper.moves(state) for state in range(len(states))]
+    width = max(map(len, choices))
+    choices = [moves + moves[:1] * (width - len(moves)) for moves in choices]
+    targets = [[move.target for move in moves] for moves in choices]
+    rewards = [[move.mean for move in moves] for moves in choices]
+    minus_values = machine_potentials(targets, rewards, discount)
+    return dict(zip(states, minus_values if sign == "-V" else 0 - minus_values, strict=True))

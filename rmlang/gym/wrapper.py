@@ -48,7 +48,8 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
 
     `labels` takes a `Transition` and returns the labels that hold. With `counterfactuals`, each
     step's info has an `Experience` for every state. `shaping` is the agent's discount, and turns
-    on potential-based shaping, by `potentials` or else by the machine's own values.
+    on potential-based shaping. `potentials` is a dict by state, or the machine's own values with a
+    sign: "+V", the default, for an agent whose values start at 0, or "-V" for an optimistic one.
     """
 
     def __init__(
@@ -59,7 +60,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         *,
         counterfactuals: bool = False,
         shaping: float | None = None,
-        potentials: Mapping[str, float] | None = None,
+        potentials: Mapping[str, float] | str | None = None,
     ) -> None:
         # A copy of `labels` would copy the environment too, if it is one of its methods.
         RecordConstructorArgs.__init__(

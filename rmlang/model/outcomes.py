@@ -12,7 +12,15 @@ from rmlang.ir.expressions import Expression
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.world import Outcome, Rule, Update, World
 from rmlang.model.codes import Coding
-from rmlang.model.problems import ROUNDING, SUM_TOLERANCE, Problem, Steps, chosen, rounded_rest, sum_message
+from rmlang.model.problems import (
+    ROUNDING,
+    SUM_TOLERANCE,
+    Problem,
+    Steps,
+    chosen,
+    rounded_rest,
+    sum_message,
+)
 
 
 class Moves(NamedTuple):

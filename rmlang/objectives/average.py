@@ -99,5 +99,6 @@ def require_no_guess(task: Task, solution: gain.Solution) -> None:
             machine.state_spans[len(machine.states)] if machine.state_spans else machine.span,
             witness=cycle_text(task, mdp, staying.actions, settles),
             hint="state `objective total` for the best sum of an episode's rewards, "
-            "as in a shortest path, or `objective average` to insist",
+            "as in a shortest path, or `objective average` to insist; "
+            "`--objective` and Python's `objective=` do the same",
         )

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from collections import defaultdict
 from types import MappingProxyType
 
 import gymnasium
@@ -11,7 +12,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
 import rmlang
-from rmlang.gym import RewardMachineWrapper
+from rmlang.gym import RewardMachineWrapper, SpecEnv
 
 ERRAND = rmlang.loads("""machine Errand {
   exclusive labels key, door, trap
@@ -196,12 +197,14 @@ def test_counterfactuals_are_shaped_and_drawn_afresh_on_every_step():
 
 def test_potentials_are_the_machines_values():
     assert echoing(shaping=0.9).potentials == pytest.approx({"seeking": 9, "holding": 10})
+    negated = echoing(shaping=0.9, potentials="-V").potentials
+    assert negated == pytest.approx({"seeking": -9, "holding": -10})
     loop = echoing("riverswim", shaping=0.9999).potentials
     first = 1 / (1 - 0.9999**2)
     assert loop == pytest.approx({"outbound": first, "homeward": 0.9999 * first}, rel=1e-9)
 
 
-@pytest.mark.parametrize("potentials", [None, {"seeking": -3, "holding": 4}])
+@pytest.mark.parametrize("potentials", [None, "-V", {"seeking": -3, "holding": 4}])
 @pytest.mark.parametrize(
     "episode", [["key", None, "door"], [None, "trap"], ["key", "end"], ["door", "key", "trap"]]
 )
@@ -217,6 +220,7 @@ def test_shaping_moves_every_return_by_the_same_amount(episode, potentials):
     ("options", "told"),
     [
         ({"shaping": True}, "discount"),
+        ({"shaping": 0.9, "potentials": "minus"}, "or a dict"),
         ({"shaping": 1.5}, "discount"),
         ({"shaping": 1}, "needs `potentials`"),
         ({"potentials": {"holding": 1}}, "need `shaping`"),
@@ -227,6 +231,37 @@ def test_shaping_moves_every_return_by_the_same_amount(episode, potentials):
 def test_bad_shaping_is_refused(options, told):
     with pytest.raises(rmlang.RmlangError, match=told):
         echoing(**options)
+
+
+def office_total(initial, potentials):
+    """What tabular Q-learning earns in 10,000 steps."""
+    office = SpecEnv("office", {"slip": 0})
+    env = RewardMachineWrapper(
+        office, office.model.machine, lambda step: step.info["labels"] & known,
+        shaping=0.9, potentials=potentials, counterfactuals=True,
+    )  # fmt: skip
+    known, rng, total = set(env.machine.labels), np.random.default_rng(0), 0
+    values = defaultdict(lambda: np.full(4, float(initial)))
+
+    def row(seen):
+        return values[seen["machine_state"], seen["observation"]["observation"]]
+
+    seen, _ = env.reset(seed=0)
+    for _ in range(10_000):
+        best = np.flatnonzero(row(seen) == row(seen).max())
+        action = rng.integers(4) if rng.random() < 0.1 else best[rng.integers(len(best))]
+        seen, _, ended, _, info = env.step(action)
+        for before, _, reward, after, ends in info["counterfactuals"]:
+            row(before)[action] += (
+                reward + 0.9 * (not ends) * row(after).max() - row(before)[action]
+            ) / 2
+        total += info["env_reward"]
+        seen = env.reset()[0] if ended else seen
+    return total
+
+
+def test_the_default_sign_suits_values_that_start_at_zero():
+    assert office_total(0, None) > 100 + office_total(0, "-V")
 
 
 def test_sixty_labels_are_never_enumerated():

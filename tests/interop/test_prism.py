@@ -74,7 +74,7 @@ def assert_same_model(model, folder):
 
 @pytest.mark.parametrize("name", shipped_specs())
 def test_storm_confirms_gain_and_hitting_times(name, tmp_path):
-    model = rmlang.load(name).compile()
+    model = rmlang.load(name, objective="average").compile()
     task, text = model._task, model.to_prism()
     assert InStorm(text, tmp_path).gain() == pytest.approx(model.gain, rel=1e-5)
 
