@@ -1,5 +1,6 @@
 """The built-in functions."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -51,7 +52,12 @@ def _extreme(call: Call) -> Expression:
 
 def _sum(call: Call) -> Expression:
     numbers = [Constant(0, "int"), *call.spread().numbers()]
-    return apply("+", numbers, number_type(numbers), call.node)
+    total = apply("+", numbers, number_type(numbers), call.node)
+    if isinstance(total, Constant) and total.type == "real":
+        # Rounded only once, so that many chances that add up to 1 leave nothing for an `else`.
+        exact = math.fsum(number.value for number in numbers if isinstance(number, Constant))
+        return Constant(exact, "real", total.span)
+    return total
 
 
 def _quantifier(call: Call) -> Expression:

@@ -41,6 +41,6 @@ class Episodes:
             if is_total:
                 yield "The property counts only the policies that surely finish."
         elif is_total:
-            yield "Ask Storm. PRISM's support for total rewards depends on its engine."
+            yield "Storm checks this total reward. PRISM may refuse it."
         else:
             yield "That is a plain reachability reward, for Storm or PRISM."

@@ -188,7 +188,7 @@ def _successors(spec, o, action):
         raise Faulty
     masses = [None if mass == "else" else _value(mass, o, action) for mass, _ in rule[2]]
     rest = 1 - sum(mass for mass in masses if mass is not None)
-    masses = [(rest if rest > 1e-12 else 0) if mass is None else mass for mass in masses]
+    masses = [(rest if rest > 1e-15 else 0) if mass is None else mass for mass in masses]
     if min(masses) < -1e-12 or abs(sum(masses) - 1) > 1e-9:
         raise Faulty
     successors = defaultdict(float)

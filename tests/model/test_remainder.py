@@ -40,6 +40,7 @@ def test_a_rare_remainder_is_real(chances, bounds):
         "0.1: stay;  0.2: stay;  0.7: stay",
         "0.7: stay;  0.2: stay;  0.1: stay",
         "0.7 + 0.2 + 0.1: stay",
+        "sum([0.0001 for i in 1..10000]): stay",
         "(1 - 0.9) / 0.1: stay",
         "for i in 1..49 { 1 / 49: stay }",
         "for i in 1..10 { 1 - 0.9: stay }",

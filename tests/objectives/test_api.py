@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 import rmlang
+from rmlang.api.portrait import portrait
 from rmlang.cli import main
 from rmlang.gym import SpecEnv, compile_env
 
@@ -160,6 +161,13 @@ def test_environments_take_an_objective():
     assert model.value == pytest.approx(14 / 17)
     with pytest.raises(rmlang.RmlangError, match="no objective to set"):
         SpecEnv(model, objective="average")
+
+
+def test_a_report_shows_the_model_under_its_objective(lake):
+    record = rmlang.learn("frozenlake", steps=10, runs=2, jobs=1)._curves.record
+    shown = portrait(record, "total", 14 / 17)
+    assert shown.summary == lake.summary()
+    assert shown.drawings["An optimal policy"] == lake.draw("policy").svg()
 
 
 def test_an_expanded_machine_keeps_the_objective():
