@@ -6,7 +6,17 @@ from os import cpu_count
 
 import click
 
-SECTIONS = ("learning", "peers", "scaling", "solving", "building", "startup", "goals", "wrapper")
+SECTIONS = (
+    "learning",
+    "peers",
+    "scaling",
+    "solving",
+    "objectives",
+    "building",
+    "startup",
+    "goals",
+    "wrapper",
+)
 
 
 @click.command()

@@ -54,17 +54,17 @@ class PeerRun(NamedTuple):
     gap_regret: float
 
 
-def peer_python() -> Path:
-    """The interpreter of the peer's environment, which the first call creates."""
-    folder = cache_folder(f"peers/statisticalrl-{VERSION}")
+def peer_python(package: str = "statisticalrl-learners", version: str = VERSION) -> Path:
+    """The interpreter of a peer's environment, which the first call creates."""
+    folder = cache_folder(f"peers/{package}-{version}")
     if folder is None:
-        raise SystemExit("set RMLANG_CACHE to a writable folder, for statisticalrl's environment")
+        raise SystemExit(f"set RMLANG_CACHE to a writable folder, for {package}'s environment")
     builder = venv.EnvBuilder(with_pip=True)
     python, installed = Path(builder.ensure_directories(folder).env_exe), folder / "installed"
     if not installed.exists():
-        print(f"Installing statisticalrl-learners in {folder}, once.", file=sys.stderr)
+        print(f"Installing {package} in {folder}, once.", file=sys.stderr)
         builder.create(folder)
-        _output(python, "-m", "pip", "install", f"statisticalrl-learners=={VERSION}")
+        _output(python, "-m", "pip", "install", f"{package}=={version}")
         installed.touch()
     return python
 

@@ -20,7 +20,7 @@ from rmlang.ir.objective import Objective
 from rmlang.model.rows import reachable
 from rmlang.model.task import Task
 from rmlang.objectives.cycles import best_staying, cycle_text, repeatable
-from rmlang.objectives.episodes import episodic_mdp, expected, from_start, or_stopping
+from rmlang.objectives.episodes import add_expected, episodic_mdp, from_start, or_stopping
 from rmlang.objectives.policies import PolicyChain
 from rmlang.objectives.results import Optimum
 from rmlang.objectives.sums import Sums
@@ -48,7 +48,7 @@ def _gain_by_renewal(chain: PolicyChain) -> float:
 
     This needs no bias, but only complete elimination keeps the digits of very long rounds.
     """
-    mdp = product_mdp(chain.product)
+    mdp = product_mdp(chain.product)._replace(work=chain.work)
     classes = closed_classes(mdp.rows, mdp.size, chain.work)
     members = (classes >= 0).nonzero()[0]
     roots = np.zeros(classes.max() + 1, np.int64)
@@ -58,8 +58,7 @@ def _gain_by_renewal(chain: PolicyChain) -> float:
         raise NotSolvedError
 
     def a_round(reward: Floats) -> Floats:
-        totals: Floats = (reward + expected(mdp.rows, sums.of(reward)))[roots]
-        return totals
+        return add_expected(mdp, sums.of(reward), reward.copy())[roots]
 
     reward = mdp.reward[:, 0]
     earned = a_round(reward)
@@ -72,7 +71,8 @@ def _gain_by_renewal(chain: PolicyChain) -> float:
         return float(gains[0]) + 0.0
     at_roots = np.zeros(mdp.size)
     at_roots[roots] = gains
-    return from_start(chain.product, at_roots + sums.of(expected(mdp.rows, at_roots)))
+    on_entering = add_expected(mdp, at_roots, np.zeros(mdp.size))
+    return from_start(chain.product, at_roots + sums.of(on_entering))
 
 
 def require_no_guess(task: Task, solution: gain.Solution) -> None:
@@ -97,7 +97,7 @@ def require_no_guess(task: Task, solution: gain.Solution) -> None:
             f"no objective is stated, and under average reward it is optimal never to finish: "
             f"going on for ever earns {solution.gain:.9g} a step, and finishing earns no more",
             machine.state_spans[len(machine.states)] if machine.state_spans else machine.span,
-            witness=cycle_text(task, mdp, staying.actions, settles),
+            witness=cycle_text(task, mdp, np.arange(mdp.size), staying.actions, settles),
             hint="state `objective total` for the best sum of an episode's rewards, "
             "as in a shortest path, or `objective average` to insist; "
             "`--objective` and Python's `objective=` do the same",

@@ -7,7 +7,7 @@ import numpy as np
 from rmlang.analysis import gain
 from rmlang.analysis.graphs import UNREACHED, Predecessors, repeatable_rows
 from rmlang.analysis.mdp import Mdp, stand_ins
-from rmlang.arrays import Bools, Floats
+from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.model.product import Product
 from rmlang.model.rows import reachable
 from rmlang.model.task import Task
@@ -44,8 +44,11 @@ def best_staying(mdp: Mdp, actions: Bools) -> Staying:
     return Staying(gains, best)
 
 
-def cycle_text(task: Task, mdp: Mdp, actions: Bools, origins: Bools) -> str:
-    """A cycle of the actions that the origins can reach, through the largest reward on any."""
+def cycle_text(task: Task, mdp: Mdp, order: Int64s, actions: Bools, origins: Bools) -> str:
+    """A cycle of the actions that the origins can reach, through the largest reward on any.
+
+    `order` has the number in the task's product of each state of the process.
+    """
     reached = reachable(or_stopping(mdp, actions).rows, mdp.actions, np.flatnonzero(origins))
     actions = repeatable(mdp, actions & reached[:, None])
     row = int(np.where(actions, np.abs(mdp.reward), -1.0).argmax())
@@ -58,11 +61,11 @@ def cycle_text(task: Task, mdp: Mdp, actions: Bools, origins: Bools) -> str:
         assert way.depth[state] != UNREACHED
         action, reward = task.world.actions[row % mdp.actions], mdp.reward.flat[row]
         pays = f"pays {reward:.9g}" + " on average" * (len(successors) > 1)
-        lines.append(f"  {action} -> {task.state_name(state)}, which {pays}")
+        lines.append(f"  {action} -> {task.state_name(order[state])}, which {pays}")
         if state == home:
             break
         row = state * mdp.actions + int(way.nearer.reshape(actions.shape)[state].argmax())
     if len(lines) > _STEPS_SHOWN + 1:
         half = _STEPS_SHOWN // 2
         lines[half:-half] = [f"  ... {len(lines) - _STEPS_SHOWN:,} more steps"]
-    return "\n".join([f"from {task.state_name(home)}", *lines])
+    return "\n".join([f"from {task.state_name(order[home])}", *lines])

@@ -6,17 +6,16 @@ from rmlang.arrays import Floats
 from rmlang.ir.objective import Objective
 from rmlang.model.task import Task
 from rmlang.objectives.episodes import episodic_mdp, from_start
-from rmlang.objectives.optimal import best_sums
+from rmlang.objectives.optimal import as_optimum, best_sums, sweep_order
 from rmlang.objectives.policies import PolicyChain
 from rmlang.objectives.results import Optimum
 from rmlang.objectives.sums import Sums
 
 
 def solve(task: Task, objective: Objective) -> Optimum:
-    best = best_sums(episodic_mdp(task.product, objective.discount))
-    policy, values, _, q_values, gaps = best
-    value = from_start(task.product, values)
-    return Optimum(value, values[:-1], q_values[:-1], policy[:-1], gaps[:-1])
+    order = sweep_order(task.product)
+    best = best_sums(episodic_mdp(task.product, objective.discount, order=order))
+    return as_optimum(task.product, order, best)
 
 
 def chain_values(chain: PolicyChain, objective: Objective) -> tuple[float, Floats]:

@@ -3,6 +3,7 @@
 The end absorbs and pays 0, so such a policy has gain 0, and its bias is its expected sum. The
 gain's policy iteration therefore solves this too, if it starts from such a policy: a strict
 improvement could only stop reaching the end by closing a cycle that pays, and there must be none.
+A large process first tries value iteration, whose result stands if its residual certifies it.
 """
 
 from typing import NamedTuple
@@ -11,13 +12,27 @@ import numpy as np
 
 from rmlang.analysis.elimination import NotSolvedError
 from rmlang.analysis.evaluation import Pair, surplus
-from rmlang.analysis.gain import optimise
-from rmlang.analysis.graphs import approach, head_for
+from rmlang.analysis.gain import PRECISION, optimise
+from rmlang.analysis.graphs import UNREACHED, Approach, approach, head_for
 from rmlang.analysis.mdp import Mdp
-from rmlang.arrays import Floats, Int64s
+from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.diagnostics import RmlangError
-from rmlang.objectives.episodes import expected, is_end, leading_to
-from rmlang.objectives.sums import Sums, scale_exponent, unscaled
+from rmlang.model.product import Product
+from rmlang.objectives.episodes import (
+    COMPILED_WORK,
+    PASSES,
+    add_expected,
+    ending_chances,
+    episodic_mdp,
+    from_start,
+    is_end,
+    leading_to,
+    row_numbers,
+    with_rows,
+)
+from rmlang.objectives.results import Optimum
+from rmlang.objectives.sums import UNDERFLOW, Sums, scale_exponent, unscaled
+from rmlang.objectives.sweeps import value_iteration
 
 
 class Best(NamedTuple):
@@ -28,52 +43,136 @@ class Best(NamedTuple):
     gaps: Floats  # [S, A]
 
 
+def sweep_order(product: Product) -> Int64s:
+    """The states outwards from the goal, in which order one sweep carries news of it to all."""
+    size = len(product.states)
+    if PASSES * len(product.successor) < COMPILED_WORK:
+        return np.arange(size)
+    way = _way_to_goal(episodic_mdp(product))
+    return np.append(way.order, np.flatnonzero(way.depth[:size] == UNREACHED))
+
+
+def as_optimum(product: Product, order: Int64s, best: Best) -> Optimum:
+    """From the solution of the product's episodes, with their states in this order."""
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    values, policy = best.values[place], best.policy[place]
+    q_values, gaps = best.q_values.take(place, axis=0), best.gaps.take(place, axis=0)
+    return Optimum(from_start(product, values), values, q_values, policy, gaps)
+
+
 def best_sums(mdp: Mdp) -> Best:
     """Every state must be able to reach the end, and no cycle may pay on average."""
     exponent = scale_exponent(mdp.reward)
     if exponent:
         mdp = mdp._replace(reward=np.ldexp(mdp.reward, exponent))
-    best = _by_policy_iteration(mdp, _ending(mdp, _first_policy(mdp)))
+    # Among steps that neither pay nor discount, value iteration has no reason to make progress.
+    leak = float(ending_chances(mdp).min())
+    if mdp.work >= COMPILED_WORK and (leak > 0 or mdp.reward[:-1].all()):
+        best = _by_value_iteration(mdp, leak)
+    else:
+        first = head_for(mdp, _way_to_goal(mdp), mdp.reward.argmax(axis=1))
+        best = _by_policy_iteration(mdp, first)
     return Best(best.policy, *(unscaled(part, exponent) for part in best[1:]))
 
 
-def _first_policy(mdp: Mdp) -> Int64s:
-    """It heads for the best reward, or for the end if nothing pays."""
-    richest = mdp.reward.max(axis=1)
-    goal = richest == richest.max() if richest.max() > 0 else is_end(mdp)
-    return head_for(mdp, approach(mdp, np.flatnonzero(goal)), mdp.reward.argmax(axis=1))
+def _way_to_goal(mdp: Mdp) -> Approach:
+    """To the best reward if it pays; else to the steps that finish, and not just by a discount."""
+    goal = mdp.reward == mdp.reward.max()
+    if mdp.reward.max() <= 0:
+        ending = ending_chances(mdp)
+        finishes = ending > ending.min()
+        goal = finishes if finishes[:-1].any() else mdp.reward == mdp.reward[:-1].max()
+    return approach(mdp, np.unique(np.flatnonzero(goal[:-1]) // mdp.actions))
 
 
-def _ending(mdp: Mdp, policy: Int64s) -> Int64s:
-    """The policy, changed to head for the end wherever it could never get there."""
-    ends = leading_to(mdp._replace(rows=mdp.following(policy)), is_end(mdp))
-    if ends.all():
-        return policy
-    return head_for(mdp, approach(mdp, np.flatnonzero(ends)), policy)
+def _by_value_iteration(mdp: Mdp, leak: float) -> Best:
+    """A second pass solves for what the first missed by rounding. Policy iteration comes last."""
+    zero = np.zeros(mdp.size)
+    values, excess = Pair(zero, zero), mdp.reward
+    for _ in range(2):
+        change, policy, settled = value_iteration(mdp._replace(reward=excess))
+        if not settled:
+            break
+        values = values.plus(change)
+        del change
+        excess, noise = surplus(mdp.rows, values, mdp.reward, zero)
+        errors = _certified_errors(mdp, leak, policy, values.high, excess, noise)
+        if errors is not None:
+            return _with_gaps(mdp, policy, values.high, errors, excess, noise)
+        del noise
+    del excess
+    return _by_policy_iteration(mdp, policy)
+
+
+def _certified_errors(
+    mdp: Mdp, leak: float, policy: Int64s, values: Floats, excess: Floats, noise: Floats
+) -> Floats | None:
+    """The values' errors, if no equation is missed by more than a small share of |r| + λ·|V|.
+
+    The `leak` λ is the least chance of ending in a step. Let W be the sum of absolute rewards.
+    Along a run, the |r| add up to W, and the λ·|V| to at most W·(2 + log(max W / W)).
+    """
+    size, share = np.abs(values) + UNDERFLOW, np.float64(0.0)
+    for action in range(mdp.actions):  # a column at a time saves memory
+        missed = np.where(policy == action, np.abs(excess[:, action]), excess[:, action])
+        missed += noise[:, action]
+        missed /= np.abs(mdp.reward[:, action]) + leak * size
+        share = np.maximum(share, missed[:-1].max())
+    mixed = mdp.reward.min() < 0 < mdp.reward.max()
+    if leak > 0:
+        largest = np.abs(mdp.reward).max() / leak if mixed else size.max()
+        share *= 3 + np.log(largest) - np.log(size)
+    if not np.max(share) <= PRECISION / 2:
+        return None
+    if leak == 0 and not _can_end(mdp, policy).all():
+        return None
+    if mixed:
+        followed = with_rows(mdp, row_numbers(mdp)[:, :1] + policy[:, None])
+        size = value_iteration(followed._replace(reward=np.abs(followed.reward)))[0]
+    errors: Floats = share * size
+    return errors
+
+
+def _can_end(mdp: Mdp, policy: Int64s) -> Bools:
+    return leading_to(mdp._replace(rows=mdp.following(policy)), is_end(mdp))
 
 
 def _by_policy_iteration(mdp: Mdp, first: Int64s) -> Best:
+    ends = _can_end(mdp, first)
+    if not ends.all():
+        first = head_for(mdp, approach(mdp, np.flatnonzero(ends)), first)
     try:
-        best, *_ = optimise(mdp, "the optimal value", first)
+        best = optimise(mdp, "the optimal value", first)[0]
     except RmlangError:
         raise NotSolvedError from None
-    policy, values, roots = best.policy, best.bias, best.roots
+    policy, values, roots, effort = best.policy, best.bias, best.roots, best.effort
     reward, residual = best.reward, np.abs(best.residual) + best.noise
     del best
     if len(roots) > 1:
         raise NotSolvedError
-    errors = Sums(mdp.following(policy), roots, mdp.work).errors(values.high, residual, reward)
-    return _with_gaps(mdp, policy, values, errors)
-
-
-def _with_gaps(mdp: Mdp, policy: Int64s, values: Pair, errors: Floats) -> Best:
-    """A gap that the errors of the values can account for is a tie."""
+    sums = Sums(mdp.following(policy), roots, mdp.work, effort)
+    errors = sums.errors(values.high, residual, reward)
+    del sums
     excess, noise = surplus(mdp.rows, values, mdp.reward, np.zeros(mdp.size))
-    noise += errors[:, None] + expected(mdp.rows, errors).reshape(noise.shape)
-    is_tie = excess >= -2 * noise
+    return _with_gaps(mdp, policy, values.high, errors, excess, noise)
+
+
+def _with_gaps(
+    mdp: Mdp, policy: Int64s, values: Floats, errors: Floats, excess: Floats, noise: Floats
+) -> Best:
+    """`excess` is Q − V, to within `noise`. What the values' errors can account for is a tie.
+
+    The memory of both is reused for the result.
+    """
+    noise += errors[:, None]
+    add_expected(mdp, errors, noise)
+    gaps = np.negative(excess, out=excess)
+    is_tie = gaps <= noise
     is_tie[np.arange(mdp.size), policy] = True
-    gaps = np.where(is_tie, 0.0, -excess)
+    gaps[is_tie] = 0.0
     # V − gap would lose the digits of an action that is worth far less than the best.
-    onward = expected(mdp.rows, values.high).reshape(gaps.shape)
-    q_values = np.where(is_tie, values.high[:, None], mdp.reward + onward)
-    return Best(policy, values.high, errors, q_values, gaps)
+    noise[:] = mdp.reward
+    q_values = add_expected(mdp, values, noise)
+    np.copyto(q_values, values[:, None], where=is_tie)
+    return Best(policy, values, errors, q_values, gaps)

@@ -14,6 +14,7 @@ from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.diagnostics import RmlangError, Span
 from rmlang.model.rows import Rows
+from rmlang.objectives.episodes import COMPILED_WORK
 
 # Errors this small are allowed whatever the value, as floats near 0 have few digits.
 UNDERFLOW = 1e-280
@@ -21,8 +22,8 @@ UNDERFLOW = 1e-280
 _LONGEST = 1e80
 # Each round gains about 12 digits, and the values of a discounted chain can span 300.
 _MOST_REFINEMENTS = 40
-# Direct elimination is tried if the job is worth compiling for, and given up past this much fill.
-_COMPILED_WORK, _FILL = 500_000, 100_000
+# Direct elimination may make so many new entries in a small chain, and one a state in any other.
+_SMALL, _FILL = 2_000, 100_000
 
 
 @contextmanager
@@ -56,13 +57,13 @@ class Sums:
     refined, and its residual is checked.
     """
 
-    def __init__(self, rows: Rows, roots: Int64s, work: int) -> None:
+    def __init__(self, rows: Rows, roots: Int64s, work: int, effort: int = 0) -> None:
         self.roots, self._rows, self._work = roots, rows, work
         self._counted = np.ones(len(rows.start) - 1)
         self._counted[roots] = 0.0
-        self._effort = -1
+        self._effort = effort - 1
         self._solve: Callable[[Floats], Floats]
-        if not (work >= _COMPILED_WORK and self._eliminate_directly()):
+        if not (work >= COMPILED_WORK and self._eliminate_directly()):
             self._try_harder()
 
     @classmethod
@@ -119,10 +120,10 @@ class Sums:
         """In the order of the states. For a chain that fills little, this beats choosing one."""
         start, successor, probability = self._rows
         moves = Rows(start, successor, probability * self._counted.repeat(start[1:] - start[:-1]))
+        size = len(self._counted)
+        room = len(successor) + (_FILL if size <= _SMALL else size)
         try:
-            factors = Sparse(
-                moves, 1 - self._counted, 0.0, 2 * len(successor) + _FILL, 0, self._work
-            )
+            factors = Sparse(moves, 1 - self._counted, 0.0, room, 0, self._work)
         except NotSolvedError:
             return False
         self._solve, self.exact = factors.solve, True

@@ -31,7 +31,7 @@ from rmlang.objectives.episodes import (
     touching,
     with_rows,
 )
-from rmlang.objectives.optimal import Best, best_sums
+from rmlang.objectives.optimal import Best, as_optimum, best_sums, sweep_order
 from rmlang.objectives.policies import PolicyChain
 from rmlang.objectives.results import Optimum
 from rmlang.objectives.sums import UNDERFLOW, Sums
@@ -59,11 +59,12 @@ _FAULTS = {
 
 
 def solve(task: Task, objective: Objective) -> Optimum:
-    mdp = episodic_mdp(task.product)
+    order = sweep_order(task.product)
+    mdp = episodic_mdp(task.product, order=order)
 
     def fault(kind: str, actions: Bools, origins: Bools) -> RmlangError:
         code, message, hint = _FAULTS[kind]
-        witness = cycle_text(task, mdp, actions, origins)
+        witness = cycle_text(task, mdp, order, actions, origins)
         return error(code, message, objective.span or task.machine.span, witness=witness, hint=hint)
 
     level = np.zeros(mdp.reward.shape, np.bool_)  # the actions of cycles whose gain is 0
@@ -75,19 +76,17 @@ def solve(task: Task, objective: Objective) -> Optimum:
                 raise fault("gains", actions, gains == gains.max())
             level = repeatable(mdp, actions & (gains == 0)[:, None])
 
-    best = best_totals(mdp)
+    best = _best_totals(mdp)
     behind = level.any(axis=1) & (best.values < -2 * best.errors)
     if behind.any():
         raise fault("swings", level, behind)
-    doomed_starts = np.isinf(best.values) & np.append(task.product.start > 0, False)
+    doomed_starts = np.isinf(best.values) & np.append(task.product.start[order] > 0, False)
     if doomed_starts.any():
         raise fault("loses", best.policy[:, None] == np.arange(mdp.actions), doomed_starts)
-    policy, values, _, q_values, gaps = best
-    value = from_start(task.product, values)
-    return Optimum(value, values[:-1], q_values[:-1], policy[:-1], gaps[:-1])
+    return as_optimum(task.product, order, best)
 
 
-def best_totals(mdp: Mdp) -> Best:
+def _best_totals(mdp: Mdp) -> Best:
     """The optimum over policies that surely finish or rest, and −∞ where there is none."""
     resting = _resting(mdp)
     rests = np.asarray(resting.any(axis=1))
