@@ -1,4 +1,4 @@
-"""Goals and guards over many labels, each through a whole `rmlang check`."""
+"""Goals, guards over many labels, and variables, each through a whole `rmlang check`."""
 
 import sys
 import tempfile
@@ -22,12 +22,22 @@ _CHAIN = """
   test "every label is needed" { never reward > 0 before a[50] }
 """
 
+_COUNTERS = """
+  exclusive labels apple, pear, door; states picking; final home
+  var apples: 0..99 = 0; var pears: 0..99 = 0
+  picking -> picking on apple when apples < 99 with apples' = apples + 1
+  picking -> picking on pear when pears < 99 with pears' = pears + 1
+  picking -> home on door when apples > 0 reward apples + 2 * pears
+  test "an apple is needed" { never reward > 0 before apple }
+"""
+
 # The work, the machine's body, and the most seconds that it should take.
 _CASES = (
     ("8 independent `eventually` goals (255 states)", _collect(8), 1.0),
     ("12 `eventually` goals, exclusive (4,095 states)", _collect(12, "exclusive labels"), None),
     ("A `sequence` of 300 labels", "labels a[1..300]; goal sequence(a[1..300])", None),
     ("5,001 edges over 100 labels, with a property", _CHAIN, None),
+    ("Two counters (10,000 unfolded states), with a property", _COUNTERS, 2.0),
 )
 
 

@@ -67,6 +67,15 @@ class Alphabet:
     def declared_spans(self) -> tuple[Span, ...]:
         return tuple(name.node.span for name in self._declared.declared)
 
+    def knows(self, base: str) -> bool:
+        """Whether some label has this name, without its indices."""
+        sources = (self._declared, self._read, self._world)
+        return any(names and base in names.families for names in sources)
+
+    def allows(self, name: Name) -> bool:
+        """Whether a test may read this label."""
+        return name in (self._declared if self._is_declared else self._world or self._read)
+
     def read(self, name: Name, scope: Scope) -> str:
         if name in self._read:
             return str(name)

@@ -1,32 +1,18 @@
 """The statements of a block, with its loops unrolled, its `if`s decided and its lets in scope."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from rmlang.check.expressions import fixed, iterations, spread_names, value_of
+from rmlang.check.expressions import fixed, iterations, spread_names
+from rmlang.check.lets import declare_lets
 from rmlang.check.names import Name
-from rmlang.check.report import Lazy
-from rmlang.check.scope import Binding, Scope
+from rmlang.check.scope import Scope
 from rmlang.syntax.tree import Node
 
 
 class Statement(NamedTuple):
     node: Node
     scope: Scope
-
-
-def declare_lets(statements: Iterable[Node], scope: Scope) -> None:
-    for statement in statements:
-        if statement.kind == "let":
-            with scope.context.report:
-                _declare_let(statement, scope)
-
-
-def _declare_let(let: Node, scope: Scope) -> None:
-    name, definition = let.children
-    scope.declare(
-        Binding("let", name, Lazy(scope.context.report, lambda: value_of(definition, scope)))
-    )
 
 
 def check_definition(definition: Node, scope: Scope) -> None:
@@ -128,10 +114,12 @@ def written(statements: Sequence[Node]) -> Iterator[Node]:
             yield node
 
 
-def listed_names(names: Node, scope: Scope) -> Iterator[Name]:
+def listed_names(
+    names: Node, scope: Scope, spread: Callable[[Node, Scope], list[Name]] = spread_names
+) -> Iterator[Name]:
     """The names of a declaration such as `states a, s[1..3]`."""
     for node in names.children:
         with scope.context.report:
-            yield from spread_names(node, scope)
+            yield from spread(node, scope)
             continue
         scope.context.doubtful.add(node.children[0].text)

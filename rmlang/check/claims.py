@@ -1,9 +1,9 @@
 """A `test` block to its IR."""
 
 from rmlang.check.blocks import block_scope, require_expandable, unroll
-from rmlang.check.expressions import fixed, one_name, spread_names
-from rmlang.check.machine import MachineChecker
+from rmlang.check.expressions import fixed, spread_names
 from rmlang.check.scope import Scope
+from rmlang.check.subject import Subject
 from rmlang.diagnostics import error
 from rmlang.ir.formulas import Connective
 from rmlang.ir.spec import Claim, ExpectedGain, ExpectedValue, Property, Test, TraceStep
@@ -12,7 +12,7 @@ from rmlang.syntax.tree import Node
 _EXACT = 1e-9
 
 
-def check_test(node: Node, outer: Scope, machine: MachineChecker | None) -> Test:
+def check_test(node: Node, outer: Scope, machine: Subject | None) -> Test:
     name, block = node.children[0], node.children[-1]
     if machine is None:
         raise error("no-machine", "a test needs a machine, and this spec has none", node.head)
@@ -32,14 +32,14 @@ def check_test(node: Node, outer: Scope, machine: MachineChecker | None) -> Test
     return Test(name.string, tuple(claims), bool(claims), name.span)
 
 
-def _claim(node: Node, scope: Scope, machine: MachineChecker) -> Claim:
+def _claim(node: Node, scope: Scope, machine: Subject) -> Claim:
     if node.kind == "step":
         return _step(node, scope, machine)
     if node.kind == "gain":
         return ExpectedGain(*_amount_and_tolerance(node, scope), node.span)
     if node.kind == "value":
         return ExpectedValue(*_amount_and_tolerance(node, scope), node.span)
-    formula, *deadline = (machine.formulas("property").lower(part, scope) for part in node.children)
+    formula, *deadline = (machine.formulas.lower(part, scope) for part in node.children)
     if node.kind == "expect":
         return Property(formula, node.span)
     happens = Connective("eventually", (formula,))
@@ -49,12 +49,12 @@ def _claim(node: Node, scope: Scope, machine: MachineChecker) -> Claim:
     return Property(Connective("not", (happens,)), node.span)
 
 
-def _step(node: Node, scope: Scope, machine: MachineChecker) -> TraceStep:
+def _step(node: Node, scope: Scope, machine: Subject) -> TraceStep:
     names = [name for part in node.children[0].children for name in spread_names(part, scope)]
     state, reward = node.part("arrival"), node.part("reward")
     return TraceStep(
-        tuple(dict.fromkeys(machine.alphabet.read(name, scope) for name in names)),
-        machine.state(one_name(state, scope)) if state else None,
+        tuple(dict.fromkeys(machine.label(name, scope) for name in names)),
+        machine.states(state, scope, several=False)[0] if state else None,
         float(fixed(reward, scope, "number", "an expected reward")) if reward else None,
         node.span,
     )

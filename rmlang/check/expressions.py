@@ -3,16 +3,18 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby, product
 from typing import cast
 
 from rmlang import limits
 from rmlang.check import lists
 from rmlang.check.enums import DIRECTION_NAMES, comparable, member, positions, unify
-from rmlang.check.functions import Call, function
+from rmlang.check.functions import Call, function, require_arguments
 from rmlang.check.lists import Operand
 from rmlang.check.names import Name, Names
-from rmlang.check.scope import Binding, Scope
+from rmlang.check.report import Lazy
+from rmlang.check.scope import Binding, Definition, Scope
 from rmlang.check.timing import constant, prime, restrict
 from rmlang.check.unknown import unknown_name
 from rmlang.check.values import (
@@ -134,6 +136,8 @@ def _name(node: Node, scope: Scope, among: Enum | None) -> Value:
             raise error("ambiguous", message, node.span, hint=f"rename the {binding.kind}")
     elif binding:
         value = binding.get(node)
+        if (let := binding.definition) and (let.parameters or let.is_formula):
+            return _written_out(let, node)
         return _read_at(value, node) if binding.kind == "variable" else value
     elif name in context.action_names and name not in context.members:
         family = _actions(node, scope)[0].families.get(name)
@@ -145,12 +149,39 @@ def _name(node: Node, scope: Scope, among: Enum | None) -> Value:
     return member(name, node)
 
 
+def _written_out(definition: Definition, use: Node) -> Value:
+    """A function or a formula where a value is needed. In a formula, the label gets the blame."""
+    if definition.parameters:
+        call = f"{use.text}({', '.join(name.text for name in definition.parameters)})"
+        raise error("arguments", f"`{use.text}` is a function, so write `{call}`", use.span)
+    with definition.used_at(use):
+        return value_of(definition.body, definition.scope)
+
+
+def call_scope(call: Node, binding: Binding, scope: Scope) -> tuple[Definition, Scope]:
+    """A `let` with arguments, and the scope of its body in this call.
+
+    An argument hides any other name. It is checked when it is used, as it may be a formula.
+    """
+    name, *arguments = call.children
+    binding.get(name)
+    definition = binding.definition
+    assert definition is not None
+    require_arguments(call, ", ".join(p.text for p in definition.parameters), len(arguments))
+    inner = definition.scope.inner(call)
+    for parameter, argument in zip(definition.parameters, arguments, strict=True):
+        value = Lazy(scope.context.report, partial(value_of, argument, scope))
+        given = Definition(argument, scope)
+        inner.bindings[parameter.text] = Binding("argument", parameter, value, given)
+    return definition, inner
+
+
 def _read_at(value: Value, node: Node) -> Expression:
     """A variable, or `cell`, with the place of this use."""
     if isinstance(value, Lookup):
         return Lookup(value.table, tuple(_read_at(i, node) for i in value.indices), value.type)
     assert isinstance(value, Read)
-    return Read(value.variable, False, value.type, node.span)
+    return Read(value.variable, False, value.type, node.span, value.of_machine)
 
 
 def _actions(node: Node, scope: Scope) -> tuple[Names, Enum]:
@@ -224,7 +255,13 @@ def _primed(node: Node, scope: Scope, among: Enum | None) -> Value:
 
 def _call(node: Node, scope: Scope, among: Enum | None) -> Value:
     name, *arguments = node.children
-    build = function(name)
+    if binding := scope.function(name.text):
+        definition, inner = call_scope(node, binding, scope)
+        for argument in inner.bindings.values():
+            argument.get(argument.name)
+        with definition.used_at(node):
+            return value_of(definition.body, inner, among)
+    build = function(name, scope)
     return build(Call(name.text, [Operand(value_of(a, scope), a) for a in arguments], node, scope))
 
 
@@ -310,6 +347,11 @@ def _temporal(node: Node, scope: Scope, among: Enum | None) -> Value:
     raise error("temporal", f"`{node.kind}` belongs in a goal or a test", node.span, hint=hint)
 
 
+def _values(node: Node, scope: Scope, among: Enum | None) -> Value:
+    message = "only the name of a state holds values of variables"
+    raise error("type", message, node.span, hint="a comparison is written `==`")
+
+
 _BY_KIND: dict[str, Callable[[Node, Scope, Enum | None], Value]] = {
     "NAME": _name,
     "NUMBER": _number,
@@ -323,6 +365,7 @@ _BY_KIND: dict[str, Callable[[Node, Scope, Enum | None], Value]] = {
     "generator": _generator,
     "range": _range,
     "indexed": _indexed,
+    "values": _values,
     "primed": _primed,
     "call": _call,
     "signed": _signed,

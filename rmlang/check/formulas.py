@@ -4,11 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, cast
 
 from rmlang import limits
-from rmlang.check.expressions import fixed, generated, one_name, spread_names
+from rmlang.check.expressions import call_scope, fixed, generated, one_name, reading, spread_names
 from rmlang.check.names import Name
-from rmlang.check.scope import Scope
+from rmlang.check.scope import Definition, Scope
+from rmlang.check.timing import constant
+from rmlang.check.values import Items, Range
 from rmlang.diagnostics import RmlangError, error
-from rmlang.ir.formulas import FALSE, TRUE, Connective, Enters, Formula, Holds, Pays
+from rmlang.ir.formulas import FALSE, TRUE, Connective, Enters, Formula, Holds, Pays, Satisfies
+from rmlang.ir.walk import MACHINE, reads
 from rmlang.logic.guards import sequence
 from rmlang.syntax.tree import Node
 
@@ -21,17 +24,25 @@ _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 class Formulas(NamedTuple):
-    """`label` and `state` spell a name, or refuse it. Only a property speaks of states."""
+    """`label` and `states` spell a name, or refuse it. Only a property speaks of states."""
 
     place: Literal["guard", "goal", "property"]
     label: Callable[[Name, Scope], str]
-    state: Callable[[Name], str]
+    is_label: Callable[[str], bool]
+    states: Callable[[Node, Scope, bool], list[str]] | None = None
 
     def lower(self, node: Node, scope: Scope, depth: int = 1) -> Formula:
         kind = node.kind
-        if kind == "NAME" or (kind == "indexed" and node.children[0].kind == "NAME"):
+        if self._is_condition(node, scope):
+            return self._condition(node, scope)
+        named = self._named(node, scope)
+        if not named and _is_name(node):
             return Holds(self.label(one_name(node, scope), scope), node.span)
         limits.NESTING.require(depth, f"this {self.place}", node.span)
+        if named:
+            definition, inner = named
+            with definition.used_at(node):
+                return self.lower(definition.body, inner, depth + 1)
         if kind in ("true", "false"):
             return TRUE if kind == "true" else FALSE
         if kind == "group":
@@ -49,7 +60,44 @@ class Formulas(NamedTuple):
             and (claim := self._compare(node, scope))
         ):
             return claim
+        if self.place == "property" and _mentions_variable(node, scope):
+            return self._condition(node, scope)
         raise self._not_a_formula(node)
+
+    def _named(self, node: Node, scope: Scope) -> tuple[Definition, Scope] | None:
+        """What a `let` or an argument stands for, with its scope. A label wins over a value."""
+        if node.kind == "call":
+            binding = scope.function(node.children[0].text)
+            return call_scope(node, binding, scope) if binding else None
+        binding = scope.find(node.text) if node.kind == "NAME" else None
+        if not binding or not (definition := binding.definition) or definition.parameters:
+            return None
+        if binding.kind == "let":
+            if not definition.may_read_labels:
+                return None
+            binding.get(node)
+            if self.is_label(node.text) and definition.is_formula:
+                message = f"`{node.text}` could be the label, or the `let` of that name"
+                raise error("ambiguous", message, node.span, hint="rename the `let`")
+            if self.is_label(node.text) or not _is_logical(definition):
+                return None
+        return definition, definition.scope
+
+    def _is_condition(self, node: Node, scope: Scope) -> bool:
+        """Whether it is a name, in a property, for something that the variables decide."""
+        if self.place != "property" or node.kind != "NAME" or self.is_label(node.text):
+            return False
+        binding = scope.find(node.text)
+        if not binding or binding.kind not in ("variable", "let"):
+            return False
+        value = binding.get(node)
+        return not isinstance(value, Items | Range) and reads(value, scope.context.reads) == MACHINE
+
+    def _condition(self, node: Node, scope: Scope) -> Formula:
+        condition = reading(node, scope, "bool", MACHINE, "a property")
+        if reads(condition, scope.context.reads):
+            return Satisfies(condition)
+        return TRUE if constant(condition, "a property", node, scope) else FALSE
 
     def _require_time(self, word: str, node: Node) -> None:
         if self.place == "guard":
@@ -73,7 +121,11 @@ class Formulas(NamedTuple):
         """An argument that may stand for many: `a[1..3]`, or `a[i] for i in 1..3`."""
         if node.kind == "generator":
             return [self.lower(node.children[0], inner, depth) for inner in generated(node, scope)]
-        if node.kind == "indexed" and node.children[0].kind == "NAME":
+        if node.kind == "NAME" and (named := self._named(node, scope)):
+            limits.NESTING.require(depth, f"this {self.place}", node.span)
+            with named[0].used_at(node):
+                return self._spread(named[0].body, named[1], depth + 1)
+        if node.kind == "indexed" and _is_name(node):
             return [Holds(self.label(name, scope), node.span) for name in spread_names(node, scope)]
         return [self.lower(node, scope, depth)]
 
@@ -98,14 +150,11 @@ class Formulas(NamedTuple):
         return links[0] if len(links) == 1 else Connective("and", tuple(links))
 
     def _in_states(self, node: Node, scope: Scope, several: bool) -> Formula:
-        names: list[Name] = []
-        for part in node.children if several and node.kind in ("list", "group") else [node]:
-            if part.kind != "NAME" and (part.kind != "indexed" or part.children[0].kind != "NAME"):
-                raise error("not-a-formula", "expected the name of a state", part.span)
-            names += (
-                spread_names(part, scope) if several and part.children else [one_name(part, scope)]
-            )
-        entered = tuple(Enters(self.state(name), name.node.span) for name in names)
+        assert self.states is not None
+        parts = node.children if several and node.kind in ("list", "group") else [node]
+        entered = tuple(
+            Enters(name, part.span) for part in parts for name in self.states(part, scope, several)
+        )
         return entered[0] if len(entered) == 1 else Connective("or", entered)
 
     def _not_a_formula(self, node: Node) -> RmlangError:
@@ -128,3 +177,19 @@ class Formulas(NamedTuple):
             node.span,
             hint=hint,
         )
+
+
+def _is_name(node: Node) -> bool:
+    return node.kind == "NAME" or (node.kind == "indexed" and node.children[0].kind == "NAME")
+
+
+def _is_logical(definition: Definition) -> bool:
+    """Whether a `let` can be a formula. One such as `let ready = west` has a value too."""
+    kinds = ("NAME", "indexed", "group", "call", "true", "false", *_BOOLEAN)
+    return definition.is_formula or definition.body.kind in kinds
+
+
+def _mentions_variable(node: Node, scope: Scope) -> bool:
+    """Whether it names a variable, or a `let` or an argument that may read one."""
+    bindings = (scope.find(part.text) for part in node.walk())
+    return any(binding and binding.kind in ("variable", "let", "argument") for binding in bindings)

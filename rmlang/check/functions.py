@@ -161,7 +161,7 @@ FUNCTIONS: dict[str, tuple[str, Callable[[Call], Expression]]] = {
 }
 
 _ELSEWHERE = {
-    **dict.fromkeys(DISTRIBUTIONS, "a distribution stands alone, directly after `reward`"),
+    **dict.fromkeys(DISTRIBUTIONS, "a distribution follows `reward`, alone or added by `+`"),
     **dict.fromkeys(
         ("random", "rand", "randint", "choice", "sample"),
         "chance is written as a rule's outcomes, `0.3: x' = 1;  else: stay`, "
@@ -182,11 +182,11 @@ _ELSEWHERE = {
 }  # fmt: skip
 
 
-def function(name: Node) -> Callable[[Call], Expression]:
+def function(name: Node, scope: Scope) -> Callable[[Call], Expression]:
     if name.text not in FUNCTIONS:
         listed = spell_list([f"`{known}`" for known in FUNCTIONS], most=len(FUNCTIONS))
         hint = _ELSEWHERE.get(name.text) or did_you_mean(
-            name.text, [*FUNCTIONS, *DISTRIBUTIONS, "move"]
+            name.text, [*FUNCTIONS, *DISTRIBUTIONS, "move", *filter(scope.function, scope.names())]
         )
         message = f"there is no function `{name.text}` here"
         raise error(

@@ -33,6 +33,11 @@ class Files:
     def definitions(self, *kinds: str) -> list[Node]:
         return [node for tree in self._trees for node in tree.children if node.kind in kinds]
 
+    def visible_in(self, source: Source, kind: str) -> list[Node]:
+        """The definitions of one file, and of all that it imports."""
+        files = {source.name, *self._imported[source.name]}
+        return [node for node in self.definitions(kind) if node.source.name in files]
+
     def not_overridden(self, definitions: Sequence[Node]) -> list[Node]:
         """Leaves out those from a file that the file of another one imports."""
         files = {node.source.name for node in definitions}

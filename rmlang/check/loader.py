@@ -5,18 +5,22 @@ import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from rmlang.check.blocks import check_definition, declare_lets
+from rmlang.check.blocks import check_definition
 from rmlang.check.claims import check_test
 from rmlang.check.imports import Files, Reader
+from rmlang.check.lets import declare_lets
 from rmlang.check.machine import MachineChecker
-from rmlang.check.names import duplicate
+from rmlang.check.names import Names, duplicate
 from rmlang.check.objective import check_objective, parse_objective
 from rmlang.check.params import check_requirement, declare_params, param_texts, param_values
 from rmlang.check.report import Abandoned, Report
 from rmlang.check.scope import Context, Scope
+from rmlang.check.subject import Subject
+from rmlang.check.sums import parts_of, summed
 from rmlang.check.world import WorldChecker
 from rmlang.diagnostics import Diagnostic, RmlangError, Source, did_you_mean, error, spell_list
 from rmlang.files import read_source
+from rmlang.ir.machine import Machine
 from rmlang.ir.objective import Objective
 from rmlang.ir.spec import Spec
 from rmlang.syntax.tree import Node
@@ -37,6 +41,7 @@ def load(
     """
     with _reporting() as report:
         files, worlds, machines = _open(source, world, machine, read, report)
+        machines = _without(_summed(files), machines)
         for kind, candidates in (("world", worlds), ("machine", machines)):
             if len(candidates) > 1:
                 names = [node.children[0] for node in candidates if node]
@@ -69,6 +74,8 @@ def load_each(
     """
     with _reporting() as report:
         files, worlds, machines = _open(source, world, machine, read, report)
+        # A sum is checked with its parts, so they need a turn only for their own tests.
+        machines = _without({m for m in _summed(files) if not _own_tests(m, files)}, machines)
         specs, misfits = [], []
         paired: set[Node | None] = set()
         for pair in ((w, m) for w in worlds for m in machines):
@@ -117,6 +124,11 @@ def _open(
     return files, _candidates(files, "world", world), _candidates(files, "machine", machine)
 
 
+def _without(parts: set[Node], machines: list[Node | None]) -> list[Node | None]:
+    """A part that is the only candidate has been chosen by name."""
+    return [machine for machine in machines if machine not in parts] or machines
+
+
 def _candidates(files: Files, kind: str, choice: str | None) -> list[Node | None]:
     definitions = files.definitions(kind)
     if choice is not None:
@@ -153,23 +165,21 @@ def _check(
             objective = check_objective(files, given_objective, scope)
 
         world_ir = world_checker.check() if world_checker else None
-        machine_checker = machine_ir = None
+        subject = machine_ir = None
         tests = [(node, scope) for node in files.root.children if node.kind == "test"]
+        is_part = machine in _summed(files)
         if machine:
             labels = world_checker.labels if world_checker else None
-            blocks = files.definitions("world", "machine")
-            machine_checker = MachineChecker(machine, scope, labels, blocks)
-            machine_ir = machine_checker.check()
-            if machine.source is files.root.source:
-                tests += [
-                    (n, machine_checker.scope)
-                    for n in machine.children[1].children
-                    if n.kind == "test"
-                ]
+            machine_ir, checkers = _check_machine(machine, files, scope, labels)
+            subject = Subject(machine.children[0].text, checkers)
+            # The tests at the top level are about a sum, and would not hold of its parts.
+            outer = subject.scope(scope)
+            tests = [] if is_part else [(node, outer) for node, _ in tests]
+            tests += [(node, checkers[0].scope) for node in _own_tests(machine, files)]
         checked_tests = []
         for node, outer in sorted(tests, key=lambda test: test[0].start):
             with report:
-                checked_tests.append(check_test(node, outer, machine_checker))
+                checked_tests.append(check_test(node, outer, subject))
         if machine_ir and not world:
             from rmlang.logic.clashes import clashes
 
@@ -178,8 +188,32 @@ def _check(
         values, overrides = param_values(scope), param_texts(params, scope)
     return Spec(
         world_ir, machine_ir, tuple(checked_tests), values, overrides, files.sources,
-        report.diagnostics(), objective,
+        report.diagnostics(), objective, is_part,
     )  # fmt: skip
+
+
+def _check_machine(
+    node: Node, files: Files, scope: Scope, labels: Names | None
+) -> tuple[Machine | None, list[MachineChecker]]:
+    """The flat machine, if it has no error, and the checker of each of its parts."""
+    parts, blocks = parts_of(node, files), files.definitions("world", "machine")
+    checkers = {part: MachineChecker(part, scope, labels, blocks) for part in parts}
+    flat = {part: checker.check() for part, checker in checkers.items()}
+    machine, name = flat.get(node), node.children[0]
+    if machine is None and not scope.context.report.failed:
+        from rmlang.logic.sums import machine_sum
+
+        machine = machine_sum(name.text, [*filter(None, map(flat.get, parts))], name.span)
+    return machine, [checkers[part] for part in parts]
+
+
+def _summed(files: Files) -> set[Node]:
+    return summed(files.not_overridden(files.definitions("machine")), files)
+
+
+def _own_tests(machine: Node, files: Files) -> list[Node]:
+    statements = machine.children[1].children if machine.source is files.root.source else ()
+    return [node for node in statements if node.kind == "test"]
 
 
 def _check_top_level(files: Files, scope: Scope) -> None:

@@ -8,23 +8,26 @@ from attrs import evolve
 from rmlang.check.alphabet import Alphabet, other_names
 from rmlang.check.blocks import (
     Statement,
-    declare_lets,
     listed_names,
     require_expandable,
     unroll,
 )
-from rmlang.check.expressions import one_name, reading, spread_names
+from rmlang.check.conditions import check_condition, with_when_hint
 from rmlang.check.formulas import Formulas
-from rmlang.check.functions import DISTRIBUTIONS, require_arguments
+from rmlang.check.lets import declare_lets
 from rmlang.check.names import Name, Names, duplicate
 from rmlang.check.report import AlreadyReported
+from rmlang.check.rewards import check_reward
+from rmlang.check.rules import check_updates
 from rmlang.check.scope import Scope
-from rmlang.check.timing import constant
+from rmlang.check.states import one_state, spread_states
+from rmlang.check.variables import Variables
 from rmlang.diagnostics import Diagnostic, Note, RmlangError, error
 from rmlang.ir.expressions import Constant, Expression
-from rmlang.ir.formulas import TRUE, Formula
+from rmlang.ir.formulas import FALSE, TRUE, Formula
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward, StepReward
-from rmlang.ir.walk import ACTION, SOURCE, reads
+from rmlang.ir.walk import MACHINE
+from rmlang.ir.world import Update, Variable
 from rmlang.syntax.tree import Node
 
 _GOAL_REWARD = Reward("constant", (Constant(1, "int"),))
@@ -41,36 +44,39 @@ class MachineChecker:
         self._report = outer.context.report
         self._title = f"machine `{self._name.text}`"
         self.alphabet = Alphabet(self._title, world_labels, outer, other_names(node, blocks))
-        self._states = Names("state", self._title, outer.context.doubtful)
+        self.states = Names("state", self._title, outer.context.doubtful)
+        self.variables: dict[str, Variable] = {}
+        self.has_lost_states = False  # to an error, so that a test cannot be held to them
         self._running = 0  # how many states are not final
-        self._has_lost_states = False  # to an error, so that a test cannot be held to them
 
-    def formulas(self, place: Literal["guard", "goal", "property"]) -> Formulas:
-        return Formulas(place, self.alphabet.read, self.state)
+    def is_final(self, state: Name) -> bool:
+        return self.states.number(state) >= self._running
 
-    def state(self, name: Name) -> str:
-        if self._has_lost_states:
-            raise AlreadyReported
-        self._states.number(name)
-        return str(name)
+    def _formulas(self, place: Literal["guard", "goal"]) -> Formulas:
+        return Formulas(place, self.alphabet.read, self.alphabet.knows)
 
     def check(self) -> Machine | None:
-        """The machine, if the spec has had no error so far."""
+        """The flat machine, if the spec has had no error so far."""
+        variables = Variables(self._statements, self.scope, None)
         declare_lets(self._statements, self.scope)
+        self.variables = {variable.name: variable for variable in variables.check()}
         require_expandable(self._statements, self.scope)
         self._declare_names()
         edges: list[Edge] = []
         step_rewards: list[StepReward] = []
         goals: list[Statement] = []
-        explicit = [name.node for name in self._states.declared[:1]]
+        explicit = [name.node for name in self.states.declared[:1]]
         for node, scope in unroll(self._statements, self.scope):
             with self._report:
-                if node.kind == "edge":
+                if node.kind == "var":
+                    explicit.append(node)
+                elif node.kind == "edge":
                     explicit.append(node)
                     edges += self._edges(node, scope) if self._running else ()
                 elif node.kind == "step_reward":
-                    guard = self._guard(node, scope)
-                    step_rewards.append(StepReward(guard, self._reward(node, scope), node.span))
+                    guard, condition = self._condition(self._guard(node, scope), node, scope)
+                    reward = self._reward(node, scope)
+                    step_rewards.append(StepReward(guard, reward, node.span, condition))
                 elif node.kind == "goal":
                     goals.append(Statement(node, scope))
         machine = None
@@ -79,43 +85,73 @@ class MachineChecker:
                 raise _mixture(goals[0].node, explicit[0])
             machine = self._from_goal(goals) if goals else self._from_edges(edges)
         self.alphabet.close()
-        self._has_lost_states = machine is None and (bool(goals) or not self._running)
+        self.has_lost_states = machine is None and (
+            bool(goals) or not self._running or len(self.variables) < variables.count
+        )
+        if machine is None:
+            return None
         spans = self.alphabet.declared_spans()
-        return machine and evolve(machine, step_rewards=tuple(step_rewards), label_spans=spans)
+        machine = evolve(machine, step_rewards=tuple(step_rewards), label_spans=spans)
+        if not self.variables:
+            return machine
+        from rmlang.logic.unfolding import unfold
+
+        with self._report:
+            return unfold(evolve(machine, variables=tuple(self.variables.values())))
+        return None
 
     def _declare_names(self) -> None:
         declarations = list(unroll(self._statements, self.scope, ["states", "final", "labels"]))
         for kind in ("states", "final"):
-            self._running = len(self._states.declared)
+            self._running = len(self.states.declared)
             for node, scope in declarations:
-                for name in listed_names(node.children[0], scope) if node.kind == kind else ():
+                listed = listed_names(node.children[0], scope, self._spread_states)
+                for name in listed if node.kind == kind else ():
                     with self._report:
-                        self._states.declare(name)
+                        self.states.declare(name)
         for node, scope in declarations:
             if node.kind == "labels":
                 self.alphabet.declare(node, scope)
+
+    def _spread_states(self, node: Node, scope: Scope) -> list[Name]:
+        return spread_states(self._without_values(node), scope)
+
+    def _without_values(self, node: Node) -> Node:
+        if self.variables and (
+            values := next((n for n in node.walk() if n.kind == "values"), None)
+        ):
+            message = "a machine with variables names its states without their values"
+            hint = "an edge reads them after `when`, and sets them after `with`"
+            raise error("unknown-state", message, values.span, hint=hint)
+        return node
 
     def _edges(self, node: Node, scope: Scope) -> list[Edge]:
         origin, destination = node.children[:2]
         sources: list[int | None] = [None] if origin.kind == "any" else []
         target, guard, reward = 0, cast(Formula, TRUE), NO_REWARD
+        condition, updates = None, tuple[Update, ...]()
         for name in origin.children:
             with self._report:
-                sources += map(self._source, spread_names(name, scope))
+                sources += map(self._source, self._spread_states(name, scope))
         with self._report:
-            target = self._states.number(one_name(destination, scope))
+            target = self.states.number(one_state(self._without_values(destination), scope))
         with self._report:
             guard = self._guard(node, scope)
         with self._report:
+            guard, condition = self._condition(guard, node, scope)
+        if changes := node.find("with"):
+            updates = check_updates(changes, scope, MACHINE)
+        with self._report:
             reward = self._reward(node, scope)
-        if node.find("otherwise"):
+        if node.find("otherwise") and guard is not FALSE:
             rank = Rank.ANY_OTHERWISE if origin.kind == "any" else Rank.OTHERWISE
         else:
             rank = Rank.ANY if origin.kind == "any" else Rank.OWN
-        return [Edge(source, target, rank, guard, reward, node.span) for source in sources]
+        span = node.span
+        return [Edge(s, target, rank, guard, reward, span, condition, updates) for s in sources]
 
     def _source(self, name: Name) -> int:
-        number = self._states.number(name)
+        number = self.states.number(name)
         if number >= self._running:
             hint = "entering it starts a new episode; to go on from it, declare it with `states`"
             message = f"no edge can leave `{name}`, which is final"
@@ -124,20 +160,26 @@ class MachineChecker:
 
     def _guard(self, statement: Node, scope: Scope) -> Formula:
         node = statement.part("guard")
-        return self.formulas("guard").lower(node, scope) if node else TRUE
+        if node is None:
+            return TRUE
+        try:
+            return self._formulas("guard").lower(node, scope)
+        except RmlangError as fault:
+            raise with_when_hint(fault, node, scope) from None
+
+    def _condition(
+        self, guard: Formula, statement: Node, scope: Scope
+    ) -> tuple[Formula, Expression | None]:
+        """A condition that params decide switches the guard off, or leaves it as it is."""
+        node = statement.part("when")
+        condition = check_condition(node, scope, self.alphabet) if node else True
+        if isinstance(condition, bool):
+            return guard if condition else FALSE, None
+        return guard, condition
 
     def _reward(self, statement: Node, scope: Scope, default: Reward = NO_REWARD) -> Reward:
         node = statement.part("reward")
-        if node is None:
-            return default
-        if node.kind != "call" or node.children[0].text not in DISTRIBUTIONS:
-            return Reward("constant", (_amount(node, scope),), node.span)
-        name, *arguments = node.children
-        require_arguments(node, DISTRIBUTIONS[name.text], len(arguments))
-        distribution = cast(Literal["bernoulli", "uniform", "normal"], name.text)
-        return Reward(
-            distribution, tuple(_amount(argument, scope) for argument in arguments), node.span
-        )
+        return check_reward(node, scope) if node else default
 
     def _from_edges(self, edges: list[Edge]) -> Machine:
         if not self._running and not any(map(self._is_doubtful, self._statements)):
@@ -145,11 +187,11 @@ class MachineChecker:
             raise error("no-states", f"{self._title} has no states", self._name.span, hint=hint)
         if self._report.failed:
             raise AlreadyReported
-        names = self._states.spellings()
+        names = self.states.spellings()
         return Machine(
             self._name.text, names[: self._running], names[self._running :],
             self.alphabet.spellings(), tuple(self.alphabet.exclusive), tuple(edges), (),
-            self._name.span, tuple(name.node.span for name in self._states.declared),
+            self._name.span, tuple(name.node.span for name in self.states.declared),
         )  # fmt: skip
 
     def _is_doubtful(self, statement: Node) -> bool:
@@ -165,7 +207,7 @@ class MachineChecker:
         repeat = bool(node.find("repeat"))
         written_goal = node.children[1 if repeat else 0]
         with self._report:
-            goal = self.formulas("goal").lower(written_goal, scope)
+            goal = self._formulas("goal").lower(written_goal, scope)
         reward = self._reward(node, scope, _GOAL_REWARD)
         if self._report.failed:
             raise AlreadyReported
@@ -181,19 +223,14 @@ class MachineChecker:
             raise
         self._report.add(*warnings)
         for state in machine.states + machine.finals:
-            self._states.declare(Name(state, (), node))
+            self.states.declare(Name(state, (), node))
+        self._running = len(machine.states)
         return evolve(machine, span=self._name.span)
 
 
 def _mixture(goal: Node, explicit: Node) -> RmlangError:
-    message = "a machine with a goal has no states or edges of its own"
+    what = "variables" if explicit.kind == "var" else "states or edges"
+    message = f"a machine with a goal has no {what} of its own"
     notes = (Note(explicit.span, "but it has this"),)
     hint = "`rmlang expand` prints a goal as states and edges, which you can then edit"
     return RmlangError([Diagnostic("goal-and-states", message, goal.span, notes=notes, hint=hint)])
-
-
-def _amount(node: Node, scope: Scope) -> Expression:
-    amount = reading(node, scope, "number", SOURCE | ACTION, "a reward")
-    if type(amount) is Constant or reads(amount, scope.context.reads):
-        return amount
-    return Constant(constant(amount, "a reward", node, scope), amount.type, node.span)

@@ -26,6 +26,7 @@ class Report:
         # A loop meets one mistake many times, so only the first of each code and place is kept.
         self._found: dict[tuple[str, Span | str], Diagnostic] = {}
         self.failed = False
+        self.definitions: list[tuple[object, Node]] = []  # being checked, each with its first use
 
     def __enter__(self) -> None:
         return None
@@ -80,13 +81,20 @@ class Lazy(Generic[T]):
     def get(self, use: Node) -> T:
         if self._state == "waiting":
             self._state = "running"
+            self._report.definitions.append((self, use))
             with self._report:
                 self._value: T = self._compute()
                 self._state = "done"
+            self._report.definitions.pop()
             if self._state != "done":
                 self._state = "failed"
         if self.is_running:
-            raise error("circular", f"`{use.span.text}` is defined in terms of itself", use.span)
+            pending = self._report.definitions
+            since = [definition for definition, _ in pending].index(self)
+            names = [use, *(node for _, node in pending[since + 1 :]), use]
+            witness = " uses ".join(f"`{name.span.text}`" for name in names)
+            message = f"`{use.span.text}` is defined in terms of itself"
+            raise error("circular", message, use.span, witness=witness)
         if self._state == "failed":
             raise AlreadyReported
         return self._value

@@ -16,7 +16,7 @@ from rmlang.check.values import single
 from rmlang.check.variables import assigned_value
 from rmlang.diagnostics import error
 from rmlang.ir.expressions import DIRECTION, Enum, Read
-from rmlang.ir.walk import ACTION, SOURCE
+from rmlang.ir.walk import ACTION, MACHINE, SOURCE
 from rmlang.ir.world import Outcome, Rule, Update
 from rmlang.syntax.tree import Node
 
@@ -71,7 +71,7 @@ def _outcomes(rule: Node, scope: Scope) -> tuple[Outcome, ...]:
             with report:
                 probability = reading(node.children[0], inner, "number", _STEP, "a probability")
         updates = node if node.kind == "updates" else node.children[-1]
-        outcome = Outcome(probability, _updates(updates, inner), node.span)
+        outcome = Outcome(probability, check_updates(updates, inner, _STEP), node.span)
         if node.kind == "remainder":
             remainder.append((node, outcome))
         else:
@@ -93,11 +93,13 @@ def _outcomes(rule: Node, scope: Scope) -> tuple[Outcome, ...]:
     return (*outcomes, *(outcome for _, outcome in remainder))
 
 
-def _updates(node: Node, scope: Scope) -> tuple[Update, ...]:
+def check_updates(node: Node, scope: Scope, allowed: int) -> tuple[Update, ...]:
+    """Of a rule or of an edge. `allowed` is what they may read."""
     updates: dict[int, tuple[Update, Node]] = {}
     for part in node.children:
         with scope.context.report:
-            for update in _move(part, scope) if part.kind == "move" else [_assignment(part, scope)]:
+            is_move = part.kind == "move"
+            for update in _move(part, scope) if is_move else [_assignment(part, scope, allowed)]:
                 if update.variable in updates:
                     first = updates[update.variable][1]
                     hint = (
@@ -108,7 +110,7 @@ def _updates(node: Node, scope: Scope) -> tuple[Update, ...]:
     return tuple(update for update, _ in updates.values())
 
 
-def _assignment(node: Node, scope: Scope) -> Update:
+def _assignment(node: Node, scope: Scope, allowed: int) -> Update:
     primed, definition = node.children
     name = primed.children[0]
     binding = scope.find(name.text)
@@ -121,9 +123,14 @@ def _assignment(node: Node, scope: Scope) -> Update:
         if binding and binding.kind == "variable":
             what, hint = "`cell` is read from the map", "`move` to another cell, or keep a `var`"
         raise error("not-a-variable", f"{what}, so it cannot be updated", name.span, hint=hint)
+    if allowed == MACHINE and not variable.of_machine:
+        message = f"`{name.text}` is the world's, so a machine cannot update it"
+        raise error(
+            "not-a-variable", message, name.span, hint="give the machine a `var` of its own"
+        )
     value = assigned_value(definition, variable.type, scope)
     return Update(
-        variable.variable, restrict(value, _STEP, "an update", definition, scope), node.span
+        variable.variable, restrict(value, allowed, "an update", definition, scope), node.span
     )
 
 

@@ -1,6 +1,10 @@
 """What names mean at a place: params, lets, variables and loop indices share one name space."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
+
+from attrs import define, evolve
 
 from rmlang import limits
 from rmlang.check.names import Names
@@ -12,10 +16,37 @@ from rmlang.ir.world import Grid
 from rmlang.syntax.tree import Node
 
 
+@define(eq=False)
+class Definition:
+    """What a `let` or an argument stands for, as it is written."""
+
+    body: Node
+    scope: "Scope"
+    parameters: tuple[Node, ...] = ()
+    may_read_labels: bool = True
+    is_formula: bool = False  # whether it has no value; known once its binding has been got
+
+    @contextmanager
+    def used_at(self, use: Node) -> Iterator[None]:
+        """Counts one more copy of the body, and says of a mistake in it where it was used."""
+        self.scope.expand(1 + (self.body.end - self.body.start) // 20, use)
+        try:
+            yield
+        except RmlangError as fault:
+            first, *others = fault.diagnostics
+            span = first.span
+            is_within = span and span.source is use.source and use.start <= span.start < use.end
+            if first.notes or is_within:
+                raise
+            noted = evolve(first, notes=(Note(use.span, "it is used here"),))
+            raise RmlangError([noted, *others]) from None
+
+
 class Binding(NamedTuple):
-    kind: Literal["param", "let", "variable", "loop index"]
+    kind: Literal["param", "let", "variable", "loop index", "argument"]
     name: Node
     value: Value | Lazy[Value]
+    definition: Definition | None = None  # of a let or an argument
 
     def get(self, use: Node) -> Value:
         return self.value.get(use) if isinstance(self.value, Lazy) else self.value
@@ -70,6 +101,11 @@ class Scope:
                 return binding
             scope = scope.parent
         return None
+
+    def function(self, name: str) -> Binding | None:
+        """The `let` with arguments of this name. It wins over a built-in function."""
+        binding = self.find(name)
+        return binding if binding and binding.definition and binding.definition.parameters else None
 
     def varies(self, name: str) -> bool:
         """Whether a name is declared in an inner block, and so may differ from turn to turn."""

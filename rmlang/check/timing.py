@@ -6,7 +6,7 @@ from rmlang.check.scope import Scope
 from rmlang.diagnostics import Diagnostic, Note, RmlangError, error
 from rmlang.ir.evaluate import Number, constant_value
 from rmlang.ir.expressions import Action, Apply, Constant, Expression, Lookup, Read
-from rmlang.ir.walk import ACTION, ARRIVAL, SOURCE, Visit, fold, nodes, operands, reads
+from rmlang.ir.walk import ACTION, ARRIVAL, MACHINE, SOURCE, Visit, fold, nodes, operands, reads
 from rmlang.syntax.tree import Node
 
 _HINTS = {
@@ -25,11 +25,15 @@ def restrict(
     leaves = (leaf for leaf in nodes([expression]) if isinstance(leaf, Read | Action))
     culprit = next(leaf for leaf in leaves if reads(leaf, known) & ~allowed)
     kind = reads(culprit, known)
-    what = {SOURCE: "a variable", ACTION: "the action", ARRIVAL: "the next observation"}[kind]
+    what = {ACTION: "the action", ARRIVAL: "the next observation"}.get(kind, "a variable")
     span = culprit.span or node.span
     is_within = span.source is node.source and node.start <= span.start < node.end
     notes = () if is_within else (Note(span, "it is read here"),)
-    if allowed:
+    if allowed == MACHINE:
+        what = "the world's variables" if kind == SOURCE else what
+        code, message = "timing", f"{place} cannot read {what}"
+        hint = "a machine sees the world only through labels, which go after `on`"
+    elif allowed:
         code, message, hint = "timing", f"{place} cannot read {what}", _HINTS[kind]
         if span.text == "cell'":
             hint = "`cell_after(direction)` is the character on which a move would land"
@@ -37,7 +41,8 @@ def restrict(
         code, message = "not-constant", f"{place} must be constant, but this reads {what}"
         hint = "a constant is made of numbers, params and loop indices"
         if "`if`" in place:
-            hint = "to choose as the agent runs, use a rule's `when`, or `a if condition else b`"
+            owner = "an edge" if kind == MACHINE else "a rule"
+            hint = f"to choose as the agent runs, use {owner}'s `when`, or `a if condition else b`"
     raise RmlangError(
         [Diagnostic(code, message, span if is_within else node.span, notes=notes, hint=hint)]
     )
@@ -54,6 +59,12 @@ def prime(expression: Expression, node: Node, scope: Scope) -> Expression:
     known = scope.context.reads
     if reads(expression, known) & ARRIVAL:
         raise error("prime", "this reads the next observation already", node.span)
+    if reads(expression, known) & MACHINE:
+        message = "the next value of a machine's variable cannot be read"
+        hint = (
+            "conditions, updates and rewards all read the old values; `with n' = ...` sets the next"
+        )
+        raise error("prime", message, node.span, hint=hint)
     if not reads(expression, known) & SOURCE:
         hint = "a prime goes on a variable, on `cell`, or on a `let` that reads them"
         raise error("prime", "this does not depend on the observation", node.span, hint=hint)

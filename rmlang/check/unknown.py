@@ -39,7 +39,7 @@ def unknown_name(node: Node, scope: Scope, wanted: Enum | None) -> Exception:
     if not hint and len(name) == 1 and name.isupper() and scope.find("cell"):
         hint = f'a cell character stands in double quotes: `"{name}"`'
     if not hint and context.actions is None:
-        hint = "with no world, there are only params, lets and loop indices"
+        hint = "with no world, there are only params, lets, loop indices and a machine's variables"
     if not hint and (known := [f"`{other}`" for other in scope.names()[:20]]):
         hint = f"the names in scope are {spell_list(known)}"
     return error("unknown-name", f"`{name}` is not defined", node.span, hint=hint)

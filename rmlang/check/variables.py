@@ -1,4 +1,4 @@
-"""A world's variables, those of its grid among them, and its start."""
+"""The variables of a world, with those of its grid, or of a machine. And a world's start."""
 
 from collections.abc import Callable, Sequence
 
@@ -15,24 +15,32 @@ from rmlang.diagnostics import Diagnostic, Source, Span, error, spell_list
 from rmlang.ir.expressions import Enum, Expression, Lookup, Read, Type
 from rmlang.ir.walk import SOURCE, nodes
 from rmlang.ir.world import Grid, Variable
+from rmlang.logic.expression_text import value_text
 from rmlang.syntax.tree import Node
 
 ReadFile = Callable[[Node], Source]  # of the STRING that names it
 
 
 class Variables:
-    """Puts the names in scope at once. Their ranges, which may use any `let`, wait for `check`."""
+    """Puts the names in scope at once. Their ranges, which may use any `let`, wait for `check`.
 
-    def __init__(self, statements: Sequence[Node], scope: Scope, read: ReadFile) -> None:
-        self._scope = scope
+    A machine has no grid, and so nothing to `read`.
+    """
+
+    def __init__(self, statements: Sequence[Node], scope: Scope, read: ReadFile | None) -> None:
+        self._scope, self._of_machine = scope, read is None
         self._pending: list[Callable[[], Variable]] = []
         self._grid_node: Node | None = None
         for statement in statements:
             with scope.context.report:
                 if statement.kind == "var":
                     self._declare(statement)
-                elif statement.kind == "grid":
+                elif statement.kind == "grid" and read:
                     self._declare_grid(statement, read)
+
+    @property
+    def count(self) -> int:
+        return len(self._pending)
 
     def check(self) -> list[Variable]:
         variables = []
@@ -42,7 +50,7 @@ class Variables:
         return variables
 
     def _add(self, name: Node, kind: Type, build: Callable[[], Variable]) -> Read:
-        read = Read(len(self._pending), False, kind)
+        read = Read(len(self._pending), False, kind, of_machine=self._of_machine)
         self._scope.declare(Binding("variable", name, read))
         self._pending.append(build)
         return read
@@ -69,6 +77,9 @@ class Variables:
         low, high = 0, len(kind.members) - 1 if isinstance(kind, Enum) else 1
         if kind == "int":
             low, high = self._range(domain)
+        if self._of_machine and not given:
+            hint = f"write `{statement.span.text} = {value_text(low, kind)}`"
+            raise error("initial-value", f"`{name.text}` needs a first value", name.span, hint=hint)
         initial = None
         for node in given:
             value = assigned_value(node, kind, self._scope)

@@ -1,7 +1,8 @@
 """A `world` block to its IR."""
 
-from rmlang.check.blocks import declare_lets, listed_names, require_expandable, unroll, written
+from rmlang.check.blocks import listed_names, require_expandable, unroll, written
 from rmlang.check.expressions import one_name, typed
+from rmlang.check.lets import declare_lets
 from rmlang.check.names import Names
 from rmlang.check.report import AlreadyReported, Lazy
 from rmlang.check.rules import check_rule
@@ -25,7 +26,7 @@ class WorldChecker:
         self._title = f"world `{self._name.text}`"
         self.labels = Names("label", self._title, context.doubtful)
         self._variables = Variables(self._statements, scope, read)
-        declare_lets(self._statements, scope)
+        declare_lets(self._statements, scope, in_world=True)
         self._actions = context.actions = Lazy(context.report, self._declare_actions)
         for statement in written(self._statements):
             if statement.kind == "actions":

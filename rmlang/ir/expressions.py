@@ -41,12 +41,16 @@ class Constant:
 
 @frozen(eq=False)
 class Read:
-    """The world's variable number `variable`, in o or, if primed, in o'."""
+    """The world's variable number `variable`, in o or, if primed, in o'.
+
+    A variable of the machine is read only before the machine is unfolded, and by tests.
+    """
 
     variable: int
     primed: bool
     type: Type
     span: Span | None = None
+    of_machine: bool = False
 
 
 @frozen(eq=False)

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias
 from attrs import field, frozen
 
 from rmlang.diagnostics import Span
+from rmlang.ir.expressions import Expression
 
 
 @frozen
@@ -23,10 +24,17 @@ class Pays:
 
 @frozen
 class Enters:
-    """In a property only: the step leaves the machine in this state."""
+    """In a property only: the step leaves the machine in a state that this name covers."""
 
     state: str
     span: Span | None = field(default=None, eq=False)
+
+
+@frozen
+class Satisfies:
+    """In a property only: the step leaves the machine's variables meeting this condition."""
+
+    condition: Expression
 
 
 @frozen(cache_hash=True)
@@ -42,7 +50,8 @@ class Connective:
     span: Span | None = field(default=None, eq=False)
 
 
-Formula: TypeAlias = Holds | Pays | Enters | Connective
+Observed: TypeAlias = Pays | Enters | Satisfies  # what a property says of the machine itself
+Formula: TypeAlias = Holds | Observed | Connective
 
 TRUE = Connective("and", ())
 FALSE = Connective("or", ())

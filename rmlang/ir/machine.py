@@ -1,4 +1,8 @@
-"""A reward machine with explicit states and edges."""
+"""A reward machine with explicit states and edges.
+
+All that follows the front end reads *flat* machines, whose edges have no conditions or updates.
+One with variables, and a sum, is unfolded into a flat one, which remembers how it was written.
+"""
 
 from enum import IntEnum
 from typing import Literal
@@ -8,15 +12,22 @@ from attrs import frozen
 from rmlang.diagnostics import Span
 from rmlang.ir.expressions import Constant, Expression
 from rmlang.ir.formulas import Formula
+from rmlang.ir.world import Update, Variable
 
 
 @frozen(eq=False)
 class Reward:
-    """A distribution whose arguments may read o and the action."""
+    """A distribution whose arguments may read o and the action, or a sum of independent ones."""
 
-    distribution: Literal["constant", "bernoulli", "uniform", "normal"]
-    arguments: tuple[Expression, ...]
+    distribution: Literal["constant", "bernoulli", "uniform", "normal", "sum"]
+    arguments: tuple[Expression, ...]  # of a sum: those of all its terms
     span: Span | None = None
+    summands: tuple["Reward", ...] = ()
+
+    @property
+    def terms(self) -> tuple["Reward", ...]:
+        """None of them is a sum."""
+        return self.summands or (self,)
 
 
 NO_REWARD = Reward("constant", (Constant(0, "int"),))
@@ -36,18 +47,34 @@ class Edge:
     source: int | None  # None for `any`
     target: int  # indexes `states + finals`
     rank: Rank
-    guard: Formula  # TRUE for `otherwise`
+    guard: Formula  # TRUE for a written `otherwise`
     reward: Reward
     span: Span | None = None
+    # In a written machine with variables:
+    condition: Expression | None = None
+    updates: tuple[Update, ...] = ()
+    # In an unfolded machine or a sum:
+    origins: tuple["Edge | StepReward", ...] = ()  # the written statements that it stands for
+    values: tuple[int, ...] = ()  # of the variables after it, even if its target is final
 
 
 @frozen(eq=False)
 class StepReward:
-    """`always [on guard] reward ...`"""
+    """`always [on guard] [when condition] reward ...`"""
 
     guard: Formula
     reward: Reward
     span: Span | None = None
+    condition: Expression | None = None  # only in a written machine with variables
+
+
+@frozen(eq=False)
+class Unfolding:
+    """How a flat machine came from one with variables."""
+
+    written: "Machine"  # with its variables, conditions and updates, and each state once
+    states: tuple[int, ...]  # for each of the flat `states + finals`, the written one
+    enabled: frozenset[Edge | StepReward]  # those whose condition holds in some reachable state
 
 
 @frozen(eq=False)
@@ -60,9 +87,22 @@ class Machine:
     edges: tuple[Edge, ...]
     step_rewards: tuple[StepReward, ...]
     span: Span | None = None  # of its name
-    state_spans: tuple[Span, ...] = ()  # for `states + finals`; empty if a goal made them
+    state_spans: tuple[Span, ...] = ()  # for `states + finals`; empty for a goal or a sum
     label_spans: tuple[Span, ...] = ()  # for `labels`; empty if none are declared
     from_goal: bool = False  # if so, its edges are disjoint and no user wrote them
+    variables: tuple[Variable, ...] = ()  # of a sum: those of each part in turn
+    values: tuple[tuple[int, ...], ...] = ()  # of the variables, in each state of a flat machine
+    unfolding: Unfolding | None = None
+    parts: tuple["Machine", ...] = ()  # of a sum. They are flat, and none is a sum itself.
+    part_states: tuple[tuple[int, ...], ...] = ()  # for each of a sum's states, those of its parts
+
+    @property
+    def written(self) -> "Machine":
+        """The machine before its variables were unfolded."""
+        return self.unfolding.written if self.unfolding else self
+
+    def values_in(self, state: int) -> tuple[int, ...]:
+        return self.values[state] if self.values else ()
 
     def state_name(self, state: int) -> str:
         """Of an index into `states + finals`."""

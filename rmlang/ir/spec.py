@@ -17,7 +17,7 @@ class TraceStep:
     """`on LABELS [-> STATE] [reward R]`: feed one label set, and expect what is stated."""
 
     labels: tuple[str, ...]
-    state: str | None
+    state: str | None  # which may cover several unfolded states
     reward: float | None
     span: Span
 
@@ -71,3 +71,4 @@ class Spec:
     sources: tuple[Source, ...]  # the file itself, then its imports and maps
     warnings: tuple[Diagnostic, ...]
     objective: Objective | None = None  # None if it is neither stated nor given from outside
+    is_part: bool = False  # whether the machine is a part of one of the spec's sums

@@ -11,7 +11,7 @@ T = TypeVar("T")
 Visit: TypeAlias = Generator[Expression, T, T]
 
 # What an expression reads, as bits.
-SOURCE, ACTION, ARRIVAL = 1, 2, 4
+SOURCE, ACTION, ARRIVAL, MACHINE = 1, 2, 4, 8
 
 
 def operands(node: Expression) -> tuple[Expression, ...]:
@@ -59,11 +59,11 @@ def nodes(
 
 
 def reads(root: Expression, known: dict[Expression, int] | None = None) -> int:
-    """Which of SOURCE, ACTION and ARRIVAL the expression reads."""
+    """Which of SOURCE, ACTION, ARRIVAL and MACHINE (its variables) the expression reads."""
 
     def visit(node: Expression) -> Visit[int]:
         if isinstance(node, Read):
-            return ARRIVAL if node.primed else SOURCE
+            return MACHINE if node.of_machine else ARRIVAL if node.primed else SOURCE
         bits = ACTION if isinstance(node, Action) else 0
         for operand in operands(node):
             bits |= yield operand

@@ -19,6 +19,8 @@ def clashes(machine: Machine) -> list[Diagnostic]:
     """One error for each pair of statements that clash on a set that `exclusive` allows."""
     if machine.from_goal:
         return []
+    if machine.parts:
+        return [clash for part in dict.fromkeys(machine.parts) for clash in clashes(part)]
     regions = Regions(machine)
     found: dict[frozenset[Span | None], Diagnostic] = {}
     searched: set[Edge] = set()
@@ -66,6 +68,8 @@ def clash_diagnostic(
 
 
 def _clash_hint(first: Edge, second: Edge, labels: list[str]) -> str:
+    if any(edge.origins and edge.origins[0].condition for edge in (first, second)):
+        return "narrow one of the guards, or one of the conditions after `when`"
     if second.rank >= Rank.OTHERWISE:
         return "keep one `otherwise` edge"
     hint = "narrow one of the guards"

@@ -37,6 +37,7 @@ class Diagrams:
             self._group_end += [len(self._group_end) + len(group)] * len(group)
         self._nodes: dict[int, int] = {}
         self._intersections: dict[int, int] = {}
+        self._guards: dict[int, tuple[Formula, int]] = {}  # by the identity of the formula
         self._steps = 0
         self.literal = {
             label: self.node(level, NOTHING, EVERYTHING) for level, label in enumerate(self.labels)
@@ -128,7 +129,17 @@ class Diagrams:
             assert isinstance(part, Connective)
             return self.connect(part.operator, operands)
 
-        return fold(guard, value)
+        if id(guard) not in self._guards:
+            self._guards[id(guard)] = guard, fold(guard, value)
+        return self._guards[id(guard)][1]
+
+    def at_most_one(self, labels: Iterable[str]) -> int:
+        """Labels that no diagram here asks about are left out."""
+        none, at_most_one = EVERYTHING, EVERYTHING
+        for literal in (self.literal[label] for label in labels if label in self.literal):
+            at_most_one = self.choose(literal, none, at_most_one)
+            none = self.both(none, literal ^ 1)
+        return at_most_one
 
     def asks_label(self, diagram: int) -> bool:
         return self.level[diagram] < len(self.labels)
@@ -160,6 +171,22 @@ class Diagrams:
         return self.examples(diagram)[EVERYTHING]
 
 
+def _distinct(formulas: Iterable[Formula]) -> Iterable[Formula]:
+    """Unfolded edges share their guards. This is by identity, as a hash would recurse."""
+    return {id(formula): formula for formula in formulas}.values()
+
+
+def disjoint_groups(exclusive: Iterable[Sequence[str]]) -> list[Sequence[str]]:
+    """Each label stays in the first group that has it. Only the groups of a sum can overlap."""
+    groups: list[Sequence[str]] = []
+    seen: set[str] = set()
+    for group in exclusive:
+        if rest := [label for label in group if label not in seen]:
+            groups.append(rest)
+            seen.update(rest)
+    return groups
+
+
 def label_groups(
     formulas: Iterable[Formula], exclusive: Iterable[Sequence[str]]
 ) -> list[list[str]]:
@@ -168,11 +195,11 @@ def label_groups(
     Labels that are written side by side stay so: a new one goes right after the one before it.
     The longest formulas choose first.
     """
-    leader = {label: group[0] for group in exclusive for label in group}
+    leader = {label: group[0] for group in disjoint_groups(exclusive) for label in group}
     members: dict[str, dict[str, None]] = {}
     following: dict[str | None, str | None] = {None: None}
     last: str | None = None
-    for formula_parts in sorted(map(parts, formulas), key=len, reverse=True):
+    for formula_parts in sorted(map(parts, _distinct(formulas)), key=len, reverse=True):
         previous = last
         for label in (part.label for part in formula_parts if isinstance(part, Holds)):
             group = leader.get(label, label)

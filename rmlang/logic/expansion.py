@@ -10,9 +10,11 @@ from rmlang.logic.shortening import Shortener
 
 
 def expanded_text(machine: Machine) -> str:
-    if not clashes(machine):
+    has_clashes = bool(clashes(machine))
+    if not has_clashes and not machine.unfolding:
         return machine_text(machine)
-    # Alone, edges may not clash even on label sets that the machine's world never emits.
+    # Alone, edges may not clash even on label sets that the machine's world never emits. And an
+    # unfolded state has its own copies of `any` edges, whose rank no text can give them.
     regions = Regions(machine)
     guard = Shortener(regions.diagrams, machine.labels).guard
     edges = tuple(
@@ -22,4 +24,4 @@ def expanded_text(machine: Machine) -> str:
         if edge
     )
     comment = "# Guards leave out the label sets on which edges clash. There the machine stays.\n"
-    return comment + machine_text(evolve(machine, edges=edges))
+    return comment * has_clashes + machine_text(evolve(machine, edges=edges))

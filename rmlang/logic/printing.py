@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from rmlang.ir.expressions import Constant
-from rmlang.ir.formulas import TRUE, Connective, Enters, Formula, Holds, Pays
+from rmlang.ir.formulas import TRUE, Connective, Enters, Formula, Holds, Pays, Satisfies
 from rmlang.ir.machine import Edge, Machine, Rank, Reward
+from rmlang.ir.state_names import is_plain
+from rmlang.logic.diagrams import disjoint_groups
 from rmlang.logic.expression_text import (
     AND,
     COMPARISON,
@@ -20,6 +22,7 @@ from rmlang.logic.expression_text import (
 from rmlang.logic.guards import fold
 
 _LINE_WIDTH = 96
+_MOST_STEPS_SHOWN = 30
 
 
 def number_text(number: float) -> str:
@@ -29,6 +32,21 @@ def number_text(number: float) -> str:
 def label_set_text(labels: Iterable[str]) -> str:
     """As a test spells it: `[]`, `[a]` or `[a, b]`."""
     return f"[{', '.join(labels)}]"
+
+
+def step_text(labels: Iterable[str], target: str) -> str:
+    """A step of a trace, as a test spells it."""
+    listed = sorted(labels)
+    return f"on {listed[0] if len(listed) == 1 else label_set_text(listed)} -> {target}"
+
+
+def trace_text(title: str, start: str, steps: Sequence[str]) -> str:
+    """A witness, without the middle of a long trace."""
+    lines = list(steps)
+    if (hidden := len(lines) - _MOST_STEPS_SHOWN) > 1:
+        half = _MOST_STEPS_SHOWN // 2
+        lines[half:-half] = [f"# {hidden:,} more steps"]
+    return "\n".join([f"{title}, from `{start}`:", *lines])
 
 
 def guard_text(formula: Formula) -> str:
@@ -43,6 +61,8 @@ def _formula_text(formula: Formula, operands: list[Text]) -> Text:
             return Text(f"reward {comparison} {number_text(amount)}", COMPARISON)
         case Enters(state):
             return Text(f"state == {state}", COMPARISON)
+        case Satisfies(condition):
+            return Text(f"({expression_text(condition)})")
         case Connective("and" | "or" as operator):
             if len(operands) < 2:
                 return operands[0] if operands else Text("true" if operator == "and" else "false")
@@ -57,11 +77,18 @@ def _formula_text(formula: Formula, operands: list[Text]) -> Text:
 
 
 def reward_text(reward: Reward) -> str:
+    if reward.summands:
+        return " + ".join(map(_summand_text, reward.summands))
     arguments = ", ".join(
         number_text(argument.value) if isinstance(argument, Constant) else expression_text(argument)
         for argument in reward.arguments
     )
     return arguments if reward.distribution == "constant" else f"{reward.distribution}({arguments})"
+
+
+def _summand_text(term: Reward) -> str:
+    is_whole = term.distribution != "constant" or isinstance(term.arguments[0], Constant)
+    return reward_text(term) if is_whole else f"({reward_text(term)})"
 
 
 def pays_nothing(reward: Reward) -> bool:
@@ -77,7 +104,7 @@ def effect_text(machine: Machine, edge: Edge) -> str:
 def machine_text(machine: Machine) -> str:
     lines = []
     grouped = {label for group in machine.exclusive for label in group}
-    for group in machine.exclusive:
+    for group in disjoint_groups(machine.exclusive):
         lines += _declaration("exclusive labels", group)
     lines += _declaration("labels", [label for label in machine.labels if label not in grouped])
     lines += _declaration("states", machine.states) + _declaration("final", machine.finals)
@@ -116,7 +143,11 @@ def _declaration(keyword: str, names: Sequence[str]) -> list[str]:
 def _ranges(family: list[str]) -> list[str]:
     """`s[1], s[2], s[3]` as `s[1..3]`, if the names fill their ranges in order."""
     indices = list(map(indices_of, family))
-    if len(family) == 1 or len({len(index) for index in indices}) > 1:
+    if (
+        len(family) == 1
+        or len({len(index) for index in indices}) > 1
+        or not all(map(is_plain, family))
+    ):
         return family
     ends = [(min(axis), max(axis)) for axis in zip(*indices, strict=True)]
     if math.prod(high - low + 1 for low, high in ends) != len(family) or indices != sorted(indices):

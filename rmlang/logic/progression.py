@@ -15,7 +15,7 @@ Otherwise it is `next (d then g)`, where d is what f still owes. Each such d has
 from collections.abc import Callable
 from functools import cache
 
-from rmlang.ir.formulas import Connective, Enters, Formula, Holds, Pays
+from rmlang.ir.formulas import Connective, Formula, Holds, Observed
 from rmlang.logic.diagrams import EVERYTHING, NOTHING, Diagrams
 from rmlang.logic.guards import fold
 
@@ -27,7 +27,7 @@ class Progression:
         self._diagrams = diagrams
         self._last = diagrams.variable()
         # Equal subformulas share a number. Each is an atom, or an operator on earlier numbers.
-        self._numbers: dict[Holds | Pays | Enters | tuple[str, tuple[int, ...]], int] = {}
+        self._numbers: dict[Holds | Observed | tuple[str, tuple[int, ...]], int] = {}
         self._owed: dict[int, int] = {}  # a subformula's variable
         self._waits: dict[tuple[int, int], int] = {}  # the variable of two debts joined by `then`
         self._waiting: dict[int, tuple[int, int]] = {}  # those debts, by that variable's level
@@ -45,7 +45,7 @@ class Progression:
             self._owed[number] = self._diagrams.variable()
         return self._owed[number]
 
-    def stepper(self, region: Callable[[Pays | Enters], int] | None = None) -> Step:
+    def stepper(self, region: Callable[[Observed], int] | None = None) -> Step:
         """From debts to their steps. `region` says on which label sets another atom holds."""
         diagrams, steps = self._diagrams, list[int]()
         for key, number in self._numbers.items():

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from rmlang.ir.formulas import Formula
 from rmlang.ir.machine import Edge, Machine, Rank
-from rmlang.logic.diagrams import EVERYTHING, NOTHING, Diagrams, label_groups
+from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
 from rmlang.logic.printing import reward_text
 
 
@@ -32,13 +32,24 @@ def guards_of(machine: Machine) -> list[Formula]:
 
 
 class Regions:
-    """A *region* is a set of label sets. `others` are further formulas that will be asked about."""
+    """A *region* is a set of label sets. `others` are further formulas that will be asked about.
 
-    def __init__(self, machine: Machine, others: Iterable[Formula] = ()) -> None:
+    Machines whose regions are to be compared share their `diagrams`.
+    """
+
+    def __init__(
+        self, machine: Machine, others: Iterable[Formula] = (), diagrams: Diagrams | None = None
+    ) -> None:
         self.machine = machine
-        groups = label_groups([*others, *guards_of(machine)], machine.exclusive)
-        self.diagrams = Diagrams(groups, f"machine `{machine.name}`", machine.span)
-        self._ranked = ranked_edges(machine)
+        if diagrams is None:
+            groups = label_groups([*others, *guards_of(machine)], machine.exclusive)
+            diagrams = Diagrams(groups, f"machine `{machine.name}`", machine.span)
+        self.diagrams = diagrams
+        # Diagrams have `exclusive` built in, but only for groups that do not overlap.
+        counts = Counter(label for group in machine.exclusive for label in group)
+        shared = (group for group in machine.exclusive if any(counts[name] > 1 for name in group))
+        self.allowed = diagrams.all_of(map(diagrams.at_most_one, shared))
+        self.ranked = ranked_edges(machine)
         self._covers: dict[Edge, tuple[int, int]] = {}
 
     @cached_property
@@ -47,8 +58,8 @@ class Regions:
 
     def tried(self, state: int) -> Iterator[tuple[list[Edge], int, int]]:
         """Each rank's edges, the region in which the state tries them, and where they clash."""
-        left = EVERYTHING
-        for edges in self._ranked[state]:
+        left = self.allowed
+        for edges in self.ranked[state]:
             matched, clashing = self._cover(edges)
             yield edges, left, self.diagrams.both(left, clashing)
             left = self.diagrams.both(left, matched ^ 1)
@@ -62,7 +73,7 @@ class Regions:
         for edges, left, clashing in self.tried(state):
             decided = both(left, clashing ^ 1)
             regions |= {edge: both(self.guard[edge], decided) for edge in edges}
-        regions[None] = self.diagrams.any_of(regions.values()) ^ 1
+        regions[None] = both(self.allowed, self.diagrams.any_of(regions.values()) ^ 1)
         return {edge: region for edge, region in regions.items() if region != NOTHING}
 
     def _cover(self, edges: list[Edge]) -> tuple[int, int]:

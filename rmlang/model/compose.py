@@ -33,7 +33,9 @@ def build_task(world: World, machine: Machine) -> Task:
     subject = f"the product of `{world.name}` and `{machine.name}`"
     limits.STATE_PAIRS.require(len(machine.states) * world.observation_count, subject, machine.span)
     table, clashes, terms = tabulation(machine, world, world.letters)
-    told = (_clash(world, machine, clash) for clash in clashes)
+    # The edges of a sum are disjoint, so only its parts can show a clash.
+    found = [(part, tabulation(part, world, world.letters).clashes) for part in machine.parts]
+    told = (_clash(world, m, clash) for m, own in [(machine, clashes), *found] for clash in own)
     raise_distinct(chain(_broken_promises(world, machine), told))
     product, paid = _product(world, table, subject, machine.span)
     raise_distinct(unpayable_rewards(table, terms, steps_of(world), paid))

@@ -64,7 +64,8 @@ def tabulate_rewards(
     """
     of_edge = [_plain_number(e.reward) for e in machine.edges]
     of_step = [_plain_number(s.reward) for s in machine.step_rewards]
-    terms = [_term(reward, steps, effects) for reward, effects in _others(machine, edge, always)]
+    others = _others(machine, edge, always)
+    terms = [_term(term, steps, effects) for reward, effects in others for term in reward.terms]
     raise_distinct(_explain(t, steps, 0) for t in terms if not t.reads and t.faulty)
 
     read, noises = np.zeros(len(edge), np.int64), np.zeros(len(edge), np.int64)
@@ -146,7 +147,8 @@ def highest_mean(reward: Reward, steps: Steps) -> float:
     """Over all observations and actions."""
     number = _plain_number(reward)
     if number is None:
-        return float(_term(reward, steps, np.zeros(0, np.int64)).mean.max())
+        means = [_term(term, steps, np.zeros(0, np.int64)).mean for term in reward.terms]
+        return float(np.max(sum(means)))
     return number
 
 

@@ -24,6 +24,11 @@ _NUMBERED = "a name starts with a letter; for numbers, write `states s[0..3]` or
 _PRIME = "an update names the next value with a prime and one `=`: `x' = x + 1`"
 _OUTCOMES = "write each outcome as `0.7: x' = 1`, on its own line or after a `;`"
 _OBJECTIVE = "write `objective average`, `objective discounted 0.9` or `objective total`"
+_WITH = "an update follows `with`, and names the next value with a prime: `with n' = n + 1`"
+_AN_UPDATE = r"\{|(do|set|then)\b|,?\s*\w+\s*['+*/:-]\s*=|\w+\s*=(?!=)|[-+*]="
+_WHEN = "labels follow `on`, and variables `when`: `on apple when n < 3`, or `on true when n < 3`"
+_CLAUSES = "an edge reads `FROM -> TO on GUARD when CONDITION with UPDATES reward R`, in that order"
+_SUM = "machines are combined by `+`: `machine Both = First + Second`"
 _EDGE = "an edge reads `FROM -> TO on GUARD`, or `FROM -> TO otherwise`"
 
 # The first that matches is shown.
@@ -31,6 +36,7 @@ _HABITS = (
     _Habit(r"^", r"--|%", COMMENT_HINT),
     _Habit(r"", r"//|/\*", COMMENT_HINT),
     _Habit(r"", r"[“”„«»]", _QUOTES),
+    _Habit(r"^machine\s+\w+\s*=.*", r"", _SUM),
     _Habit(r"\w", r"[’′´`‘]", "a prime is the straight `'`"),
     _Habit(r"", r"[’‘`]|'[^']*'", _QUOTES, "NUMBER"),
     _Habit(r"", r"[’‘`']", _QUOTES, "STRING"),
@@ -50,6 +56,17 @@ _HABITS = (
     _Habit(r"", r"\^", "a power is written `**`"),
     _Habit(r"", r"\?", "a choice is written `a if condition else b`"),
     _Habit(r"", r"\.\.\.|…|to\b", "a range has two dots, and includes both ends: `0..9`"),
+    _Habit(r"->.*\bwith\b.*'\s*=.*'\s*", r"=", "separate updates with commas", beside="states"),
+    _Habit(r"->.*\bwith\b[^=]*", r"", _WITH, beside="states"),
+    _Habit(r"->.*\bwith\b.*,[^=]*", r"", _WITH, "'", "states"),
+    _Habit(r"->.*\b(on|otherwise)\b.*", _AN_UPDATE, _WITH, beside="states"),
+    _Habit(r"->.*\bon\b.*'\s*", r"=", _WITH, beside="states"),
+    _Habit(r"^\w+\s*", r"'|[-+*/]=|\+\+", _WITH, beside="states"),
+    _Habit(r"->\s*\S+\s*", r"when\b", _WHEN, "otherwise"),
+    _Habit(r"->.*", r"(when|with)\b", _CLAUSES, beside="states"),
+    _Habit(r"^(when|with)\s*", r"", "an edge stands on one line", beside="states"),
+    _Habit(r"->.*\bon\b.*\bif\b.*", r"", "an edge's condition follows `when`", "else", "states"),
+    _Habit(r"->.*\botherwise\s*", r"if\b", "an edge's condition follows `when`", "when"),
     _Habit(r"", r"=>|→|-|>", "an edge's arrow is `->`", "->"),
     _Habit(r"", r":", "a block stands between `{` and `}`", "{"),
     _Habit(r"", r"->", "a rule reads `on ACTION when CONDITION { OUTCOMES }`", "{", "label"),
@@ -112,7 +129,8 @@ _HOMES = {
     **dict.fromkeys(
         ("param", "require", "import", "objective", "world", "machine"), "at the top of the file"
     ),
-    **dict.fromkeys(("var", "grid", "start"), "directly in a world, outside any loop"),
+    **dict.fromkeys(("grid", "start"), "directly in a world, outside any loop"),
+    "var": "directly in a world or a machine, outside any loop",
     **dict.fromkeys(("actions", "label"), "in a world"),
     **dict.fromkeys(("states", "final", "labels", "goal"), "in a machine"),
     **dict.fromkeys(("expect", "never", "gain", "value"), "in a test"),

@@ -88,7 +88,7 @@ def _describe(expected: set[str]) -> str:
     if is_in_expression:
         expected = expected - (_CONTINUATIONS - {"else"})
     elif len(expected) > 1 and "NAME" not in expected:
-        expected = expected - {"["}
+        expected = expected - {"[", "+"}
     if "_END" in expected:
         expected = expected - {"}", "$END"}
     order = sorted(expected, key=lambda kind: (kind in _DESCRIPTIONS, kind))

@@ -98,7 +98,7 @@ class _Parser:
         word, following = self.tokens[position : position + 2]
         if not self._allows(word.text) or not self._allows("NAME"):
             return self._allows(word.text)
-        if following.kind == "[" and following.start == word.end:
+        if following.kind in ("[", "+") and following.start == word.end:
             return False
         return self._fits(word.text, following.kind) or not self._fits("NAME", following.kind)
 

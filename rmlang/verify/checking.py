@@ -69,8 +69,8 @@ def _check(
         warnings += dict.fromkeys(warning for test in tests for warning in test.warnings)
         warnings += unused_labels(spec, siblings)
         if spec.machine:
-            warnings += machine_warnings(spec.machine, task)
-        if solving:
+            warnings += machine_warnings(spec.machine, task, spec.is_part)
+        if solving and not spec.is_part:  # the objective is about the whole sum
             errors += _objective_faults(solving, tests)
     except RmlangError as fault:
         errors += fault.diagnostics

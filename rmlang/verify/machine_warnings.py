@@ -6,18 +6,25 @@ from attrs import evolve
 
 from rmlang.diagnostics import Diagnostic, Span
 from rmlang.ir.formulas import FALSE, TRUE
-from rmlang.ir.machine import Edge, Machine, Rank
+from rmlang.ir.machine import Edge, Machine, Rank, StepReward
 from rmlang.logic.diagrams import NOTHING
 from rmlang.logic.guards import holds_on, labels_read
 from rmlang.logic.printing import guard_text, pays_nothing
 from rmlang.logic.regions import Regions
+from rmlang.model.compose import build_task
 from rmlang.model.task import Task
 from rmlang.verify.coverage import Coverage
 from rmlang.verify.findings import by_statement, named, warning
 from rmlang.verify.rewards import reads_world
 
 
-def machine_warnings(machine: Machine, task: Task | None) -> Iterator[Diagnostic]:
+def machine_warnings(
+    machine: Machine, task: Task | None, is_part: bool = False
+) -> Iterator[Diagnostic]:
+    """They are about written statements, however many edges or states one of them became."""
+    if machine.parts:
+        yield from _sum_warnings(machine, task)
+        return
     run = Coverage(task) if task else None
     yield from _step_reward_warnings(machine, run)
     if machine.from_goal:
@@ -27,16 +34,68 @@ def machine_warnings(machine: Machine, task: Task | None) -> Iterator[Diagnostic
             message = f"this goal's reward cannot be earned in world `{run.world_name}`"
             yield warning("unearned-reward", message, machine.span)
         return
-    regions = Regions(machine)
-    reached, possible = _explore(regions)
-    yield from _state_warnings(machine, reached, possible)
+    written, copies = machine.written, _copies(machine)
+    regions = Regions(written)
+    if machine.unfolding:
+        possible = {edge for edge in written.edges if edge in copies}
+        reached = {0, *(edge.target for edge in possible)}
+        yield from _varying_reward_warnings(machine, copies, run)
+    else:
+        reached, possible = _explore(regions)
+    found = _state_warnings(written, reached, possible)
+    # A part of a sum may well come to rest while the others go on.
+    yield from (one for one in found if not is_part or one.code != "dead-end")
     # A guard that is `false` outright was switched off on purpose.
-    live = (edge for edge in machine.edges if edge.guard != FALSE)
+    live = (edge for edge in written.edges if edge.guard != FALSE)
     for edges in by_statement(live, lambda edge: edge.span).values():
         if possible.isdisjoint(edges):
-            yield from _impossible_edge(regions, edges, reached)
-        elif run and not any(map(run.fires, edges)):
-            yield from _idle_edge(machine, [edge for edge in edges if edge in possible], run)
+            yield from _impossible_edge(machine, regions, edges, reached)
+        elif run:
+            flat = [(e, copy) for e in edges if e in possible for copy in copies.get(e, [e])]
+            if not any(run.fires(copy) for _, copy in flat):
+                idle = [evolve(copy, guard=edge.guard, reward=edge.reward) for edge, copy in flat]
+                yield from _idle_edge(machine, idle, run)
+
+
+def _copies(machine: Machine) -> dict[Edge | StepReward, list[Edge]]:
+    """The unfolded edges that each written statement went into. Some trace takes each of them."""
+    copies: dict[Edge | StepReward, list[Edge]] = {}
+    for edge in machine.edges:
+        for origin in edge.origins:
+            copies.setdefault(origin, []).append(edge)
+    return copies
+
+
+def _sum_warnings(machine: Machine, task: Task | None) -> Iterator[Diagnostic]:
+    """Those of each part alone, and the rewards that only the other parts keep it from."""
+    found: dict[Diagnostic, None] = {}
+    for part in dict.fromkeys(machine.parts):
+        alone = build_task(task.world, part) if task else None
+        found |= dict.fromkeys(machine_warnings(part, alone, is_part=True))
+    yield from found
+    taken = Coverage(task).taken if task else machine.edges
+    edges = (edge for part in machine.parts for edge in part.written.edges)
+    paying = dict.fromkeys(e.span for e in edges if e.guard != FALSE and not pays_nothing(e.reward))
+    earned = {origin.span for edge in taken for origin in edge.origins}
+    warned = {one.span for one in found}
+    warned |= {p.edges[0].span for p in machine.parts if p.from_goal and p.span in warned}
+    for span in (span for span in paying if span not in earned and span not in warned):
+        message = f"in `{machine.name}` this reward cannot be earned: another part rules it out"
+        yield warning("unearned-reward", message, span, note=(machine.span, "in this sum"))
+
+
+def _varying_reward_warnings(
+    machine: Machine, copies: dict[Edge | StepReward, list[Edge]], run: Coverage | None
+) -> Iterator[Diagnostic]:
+    """For the `always` rewards that read variables, and so became a part of edges."""
+    varying = (p for p in machine.written.step_rewards if p not in machine.step_rewards)
+    live = (paid for paid in varying if paid.guard != FALSE and not pays_nothing(paid.reward))
+    for span, rewards in by_statement(live, lambda paid: paid.span).items():
+        edges = [edge for paid in rewards for edge in copies.get(paid, ())]
+        if not edges or (run and not any(map(run.fires, edges))):
+            where = f" in world `{run.world_name}`" if edges and run else ""
+            message = f"this reward cannot be earned: no step{where} meets its guard and condition"
+            yield warning("unearned-reward", message, span)
 
 
 def _step_reward_warnings(machine: Machine, run: Coverage | None) -> Iterator[Diagnostic]:
@@ -109,9 +168,9 @@ def _is_idle(edge: Edge, state: int | None) -> bool:
 
 
 def _impossible_edge(
-    regions: Regions, edges: list[Edge], reached: set[int]
+    flat: Machine, regions: Regions, edges: list[Edge], reached: set[int]
 ) -> Iterator[Diagnostic]:
-    """For a statement that fires in no world."""
+    """For a statement that fires in no world. All but `flat` are of the written machine."""
     machine, diagrams = regions.machine, regions.diagrams
     edge = next((edge for edge in edges if edge.source in reached), edges[0])
     state, note, hint = edge.source or 0, None, None
@@ -124,6 +183,8 @@ def _impossible_edge(
         read = set(labels_read([edge.guard]))
         if any(len(read.intersection(group)) > 1 for group in machine.exclusive):
             hint = "`exclusive` labels never hold in the same step"
+    elif flat.unfolding and edge not in flat.unfolding.enabled:
+        cause = "the variables never meet its condition"
     else:
         labels = diagrams.example(regions.guard[edge])
         earlier = (other for others, _, _ in regions.tried(state) for other in others)

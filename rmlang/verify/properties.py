@@ -9,10 +9,12 @@ from collections.abc import Iterator
 from functools import cache, reduce
 
 from rmlang.diagnostics import RmlangError
-from rmlang.ir.formulas import Enters, Formula, Pays
+from rmlang.ir.formulas import Enters, Formula, Observed, Pays, Satisfies
 from rmlang.ir.machine import NO_REWARD, Machine, Reward
+from rmlang.ir.machine_values import Function
+from rmlang.ir.state_names import covers
 from rmlang.logic.diagrams import NOTHING
-from rmlang.logic.guards import holds_on, negation
+from rmlang.logic.guards import holds_on, negation, parts
 from rmlang.logic.printing import label_set_text
 from rmlang.logic.progression import Progression, Step
 from rmlang.logic.regions import Regions
@@ -39,7 +41,8 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
     """A shortest trace that does not satisfy the claim. `world` bounds the rewards that read it."""
     regions = Regions(machine, [claim])
     diagrams = regions.diagrams
-    number = {name: state for state, name in enumerate(machine.states + machine.finals)}
+    atoms = list(dict.fromkeys(p for p in parts(claim) if isinstance(p, Pays | Enters | Satisfies)))
+    function = cache(lambda atom: Function(atom.condition, machine.variables))
     progression = Progression(diagrams, negation(claim))
     taken = cache(regions.taken)
     means = cache(lambda reward: mean_range(reward, world))
@@ -50,7 +53,7 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
         found: dict[int, list[int]] = {}
         for edge, region in taken(state).items():
             found.setdefault(edge.target if edge else state, []).append(region)
-        return {target: diagrams.any_of(parts) for target, parts in found.items()}
+        return {target: diagrams.any_of(listed) for target, listed in found.items()}
 
     @cache
     def verdicts(mean: MeanRange, atom: Pays) -> tuple[int, int]:
@@ -74,14 +77,28 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
                 raise _undecided(machine, state, reward, diagrams.example(doubtful), world)
             yield diagrams.both(region, holding)
 
+    def holding(state: int, atom: Observed) -> Iterator[int]:
+        if isinstance(atom, Pays):
+            yield from paying(state, atom)
+        elif isinstance(atom, Enters):
+            for target, region in targets(state).items():
+                if covers(atom.state, machine.state_name(target)):
+                    yield region
+        else:
+            for edge, region in taken(state).items():
+                if function(atom)(edge.values if edge else machine.values_in(state)):
+                    yield region
+
     @cache
     def stepper(state: int) -> Step:
-        def region(atom: Pays | Enters) -> int:
-            if isinstance(atom, Pays):
-                return diagrams.any_of(paying(state, atom))
-            return targets(state).get(number.get(atom.state, -1), NOTHING)
+        return shared_stepper(tuple(diagrams.any_of(holding(state, atom)) for atom in atoms))
 
-        return progression.stepper(region)
+    @cache
+    def shared_stepper(atom_regions: tuple[int, ...]) -> Step:
+        """For all the states in which the atoms hold on the same label sets."""
+        return progression.stepper(dict(zip(atoms, atom_regions, strict=True)).__getitem__)
+
+    examples = cache(diagrams.examples)
 
     start = 0, progression.start
     came_from: dict[tuple[int, int], tuple[tuple[int, int], tuple[str, ...]]] = {start: (start, ())}
@@ -90,7 +107,7 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
         state, debt = pair
         for target, region in targets(state).items():
             diagrams.spend(3)  # about the time that it takes
-            remainders = diagrams.examples(diagrams.both(region, stepper(state)(debt)))
+            remainders = examples(diagrams.both(region, stepper(state)(debt)))
             for remainder, labels in remainders.items():
                 violated, owed = progression.outcome(remainder)
                 if violated:

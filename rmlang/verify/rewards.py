@@ -47,7 +47,7 @@ def needs_world(span: Span | None, witness: str | None = None) -> RmlangError:
 
 def require_valid_rewards(machine: Machine) -> None:
     """For a machine alone. With a world, building the product sees to it."""
-    for reward in rewards_of(machine):
+    for reward in dict.fromkeys(rewards_of(machine)):
         fixed_reward(reward)
 
 
@@ -59,7 +59,8 @@ def fixed_reward(reward: Reward) -> tuple[float, Noise]:
     if reward.distribution == "constant":
         return float(constant_value(reward.arguments[0])), ()
     table = _table(reward, None)
-    return table.mean.item(), ((table.noise_kind.item(), table.noise_size.item()),)
+    noise = zip(table.noise_kind[0].tolist(), table.noise_size[0].tolist(), strict=True)
+    return table.mean.item(), tuple(noise)
 
 
 def mean_range(reward: Reward, world: World | None = None) -> MeanRange:

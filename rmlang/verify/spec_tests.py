@@ -9,13 +9,12 @@ from attrs import evolve
 from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span
 from rmlang.ir.machine import Edge
 from rmlang.ir.spec import ExpectedGain, ExpectedValue, Property, Spec, Test, TraceStep
-from rmlang.logic.printing import label_set_text
+from rmlang.ir.state_names import covers
+from rmlang.logic.printing import step_text, trace_text
 from rmlang.verify.properties import counterexample
 from rmlang.verify.rewards import MeanRange, reward_range, same_reward
 from rmlang.verify.solving import Solving
 from rmlang.verify.stepping import Stepper
-
-_MOST_STEPS_SHOWN = 30
 
 
 class TestResult(NamedTuple):
@@ -73,18 +72,26 @@ class _Tester:
             state, labels, edge, target = taken
             self._stepper.require_allowed(labels, step.span)
             cause = None
-            if step.state not in (None, target):
+            if step.state and not covers(step.state, target):
                 cause = f"step {count} leaves the machine in `{target}`, not `{step.state}`"
             elif step.reward is not None:
                 paid = self._stepper.step(state, labels).mean
                 if not same_reward(paid, step.reward, self._rewards):
                     cause = f"step {count} pays {paid:.13g}, not {step.reward:.13g}"
             if cause:
-                written = edge.span if edge and not self._machine.from_goal else None
-                notes = (Note(written, "the step takes this edge"),) if written else ()
+                notes = tuple(Note(span, "the step takes this edge") for span in self._places(edge))
                 witness = self._trace_text(trace[:count], "the trace")
                 yield Diagnostic("failed-test", cause, step.span, notes=notes, witness=witness)
                 return
+
+    def _places(self, edge: Edge | None) -> list[Span]:
+        """Where an edge is written. An edge of a sum is made of those of its parts."""
+        machine = self._machine
+        if edge is None or machine.from_goal:
+            return []
+        generated = {made for part in machine.parts if part.from_goal for made in part.edges}
+        written = (e for e in edge.origins or (edge,) if isinstance(e, Edge) and e not in generated)
+        return list(dict.fromkeys(edge.span for edge in written if edge.span))
 
     def _property(self, claim: Property) -> Iterator[Diagnostic]:
         trace = counterexample(
@@ -154,9 +161,5 @@ class _Tester:
                 paid = f" reward {self._stepper.step(state, labels).mean:.13g}"
             except RmlangError:  # the reward reads the world
                 paid = ""
-            spelt = min(labels) if len(labels) == 1 else label_set_text(sorted(labels))
-            lines.append(f"on {spelt} -> {target}{paid}")
-        if (hidden := len(lines) - _MOST_STEPS_SHOWN) > 1:
-            half = _MOST_STEPS_SHOWN // 2
-            lines[half:-half] = [f"# {hidden:,} more steps"]
-        return "\n".join([f"{title}, from `{self._machine.states[0]}`:", *lines])
+            lines.append(step_text(labels, target) + paid)
+        return trace_text(title, self._machine.states[0], lines)

@@ -76,7 +76,8 @@ def unused_labels(spec: Spec, siblings: Callable[[], Iterable[Spec]]) -> Iterato
 
 
 def _read_by(machine: Machine) -> Iterable[str]:
-    return labels_read(guards_of(machine))
+    parts = machine.parts or [machine]
+    return labels_read(guard for part in parts for guard in guards_of(part.written))
 
 
 def _used_in(specs: Iterable[Spec]) -> set[str]:

@@ -38,6 +38,26 @@ machine Count {
   test "t" when N == 3 { on [won[0]] -> s[1]; expect always (state in s[0..1] or west) }
 }
 """
+SUMMED = """
+let risky = a and not b
+let twice(g) = sequence(g, g)
+let fee(k) = comb(3, k) / exp(k)
+machine Count {
+  var n: 0..3 = 0
+  var mode: {low, high} = low
+  let room = n < 3
+  states s, t
+  final done
+  s -> s on risky when room with n' = n + 1, mode' = high reward fee(n)
+  s -> t otherwise when mode == high with n' = 0
+  any -> done on b when n == 2 reward bernoulli(n / 4) + 1
+  always on a when n > 0 reward -sqrt(n)
+  test "own" { on a -> s[n=1]; never n == 3 before a; expect always (room or state == s) }
+}
+machine Twice { goal twice(risky) }
+machine Both = Count + Twice
+test "sum" { on a -> s[mode=high] + s1; never state == done + done and n > 2 }
+"""
 SMALL_SPECS = ("riverswim", "two_rooms", "frozenlake", "ring", "multitask", "key_door", "queue")
 EXPRESSIONS = {"NAME", "NUMBER", "comparison", "sum", "call", "indexed", "conjunction", "list"}
 STATEMENTS = {
@@ -51,7 +71,9 @@ NOISE = [*"\"'#\t\n\\$“é\0\u0301\u2028", '"""', "//", "&&", "1,5", "\r"]
 
 @cache
 def _seeds():
-    texts = [PARAMETRIC] * 4 + [shipped_specs()[name].read_text("utf-8") for name in SMALL_SPECS]
+    texts = [PARAMETRIC, SUMMED] * 4 + [
+        shipped_specs()[name].read_text("utf-8") for name in SMALL_SPECS
+    ]
     return [(text, _parts(text)) for text in texts]
 
 

@@ -80,11 +80,22 @@ def warehouse(state, move):
         yield chance, (after, left, after == (0, 5) or (is_loaded and not delivers)), delivers
 
 
+def inventory(state, ordered):
+    stock, days = state
+    offered, cost = min(stock + ordered, 4), 0.2 * ordered**0.5 + 0.1 * stock
+    for wanted, chance in enumerate([0.216, 0.432, 0.288, 0.064]):
+        if wanted > offered:
+            yield chance, (0, 0), -cost
+        else:
+            yield chance, (offered - wanted, min(days + 1, 3)), 1 - np.e**-days - cost
+
+
 @pytest.mark.parametrize(
     ("step", "start", "actions"),
     [
         (queue, (0, 0), (0, 1)),
         (delivery, ("depot", 1), (True, False)),
+        (inventory, (0, 0), range(5)),
         (replacement, (0, False), (True, False)),
         (warehouse, ((0, 0), 20, False), (None, (0, 1), (1, 0), (0, -1), (-1, 0))),
     ],

@@ -33,6 +33,6 @@ def test_the_limits_are_the_real_ones():
     real = (
         limits.TOKENS, limits.NESTING, limits.LOOP_EXPANSION, limits.LIST_ITEMS,
         limits.INTEGER_BITS, limits.IMPORT_DEPTH, limits.OBSERVATIONS, limits.TRANSITIONS,
-        limits.GOAL_STATES,
+        limits.GOAL_STATES, limits.UNFOLDED_STATES, limits.UNFOLDED_EDGES, limits.SUM_PARTS,
     )  # fmt: skip
     assert stated == [str(limits.FILE_BYTES.most // 2**20), *(f"{one.most:,}" for one in real)]

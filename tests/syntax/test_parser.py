@@ -41,6 +41,7 @@ def test_every_sentence_of_the_grammar_parses_and_each_node_spans_whole_brackets
 def test_any_word_that_is_not_reserved_is_a_name(word):
     text = """
     param @ = 1
+    machine @ = @ + @
     objective @ @
     world @ {
       var @: {@} = @
@@ -54,6 +55,10 @@ def test_any_word_that_is_not_reserved_is_a_name(word):
       states @
       @ -> @ on @ reward @
       @[1] -> @ otherwise
+      var @: 0..@ = @
+      let @(@) = @(@)
+      @+@[@=@] -> @ + @ on @ when @ with @' = @, @' = @ reward @
+      always on @ when @ reward @
       @, @ -> @ on not @
       goal @ reward @
       test "t" when @ { on @ -> @ reward @; never @ before @; gain @ within @; value @ }

@@ -1,0 +1,123 @@
+"""What a `let` names: a value, a formula over labels, or a function.
+
+A value is checked once. A formula or a function is checked at each use, as if it stood there.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from rmlang import limits
+from rmlang.check.enums import DIRECTION_NAMES
+from rmlang.check.expressions import value_of
+from rmlang.check.names import duplicate
+from rmlang.check.report import Lazy
+from rmlang.check.scope import Binding, Definition, Scope
+from rmlang.check.unknown import CONSTANT_HINTS
+from rmlang.check.values import Items, Value
+from rmlang.syntax.tree import Node
+
+_TEMPORAL = ("eventually", "always", "next", "until")
+_CONNECTIVES = ("conjunction", "disjunction", "not")
+
+
+def declare_lets(statements: Iterable[Node], scope: Scope, in_world: bool = False) -> None:
+    """A world's lets never read labels."""
+    for statement in statements:
+        if statement.kind == "let":
+            with scope.context.report:
+                _declare(statement, scope, in_world)
+
+
+def _declare(let: Node, scope: Scope, in_world: bool) -> None:
+    name, *parameters, body = let.children
+    definition = Definition(body, scope, tuple(parameters), may_read_labels=not in_world)
+    value = Lazy(scope.context.report, lambda: _check(definition))
+    scope.declare(Binding("let", name, value, definition))
+
+
+def _check(definition: Definition) -> Value:
+    """A function or a formula has no value. It is only checked not to be recursive."""
+    context, body = definition.scope.context, definition.body
+    context.nesting += 1
+    try:
+        limits.NESTING.require(context.nesting, "this expression", body.span)
+        if not definition.parameters and definition.may_read_labels:
+            definition.is_formula = any(_reads_labels(body, definition.scope))
+        if definition.parameters or definition.is_formula:
+            _check_lets_used(definition)
+            return Items([], body)
+    finally:
+        context.nesting -= 1
+    return value_of(body, definition.scope)
+
+
+def _check_lets_used(definition: Definition) -> None:
+    own: dict[str, Node] = {}
+    for parameter in definition.parameters:
+        if (first := own.setdefault(parameter.text, parameter)) is not parameter:
+            raise duplicate(f"argument `{parameter.text}`", parameter, first)
+    scope = definition.scope
+    called = {node.children[0] for node in definition.body.walk() if node.kind == "call"}
+    for node in definition.body.walk():
+        binding = scope.find(node.text) if node.kind == "NAME" and node.text not in own else None
+        if not binding or not binding.definition:
+            continue
+        # Only a function is called. Any other name may be that of a label too.
+        is_other = node not in called and node.text not in scope.context.label_names
+        if node in called if binding.definition.parameters else is_other:
+            binding.get(node)
+
+
+def _reads_labels(root: Node, scope: Scope) -> Iterator[bool]:
+    """For each operand of the connectives, whether only a formula can hold it."""
+    context, pending, functions = scope.context, [(root, scope, False)], set[Definition]()
+    while pending:
+        node, scope, is_condition = pending.pop()
+        head = node.children[0] if node.kind in ("call", "indexed") else node
+        binding = scope.find(head.text)
+        let = binding.definition if binding else None
+        if node.kind in _TEMPORAL:
+            yield True
+        elif node.kind in ("group", *_CONNECTIVES):
+            pending += (
+                (part, scope, is_condition or node.kind != "group") for part in node.children
+            )
+        elif node.kind == "generator":
+            pending.append((node.children[0], _hiding(node.children[1:], scope), True))
+        elif node.kind == "comparison":
+            yield any(
+                p.text in ("reward", "state") and not scope.find(p.text) for p in node.children
+            )
+        elif node.kind == "call" and binding and let and let.parameters:
+            binding.get(head)
+            pending += ((argument, scope, False) for argument in node.children[1:])
+            if let not in functions:
+                functions.add(let)
+                pending.append((let.body, _hiding(let.parameters, let.scope), is_condition))
+        elif node.kind == "call":
+            yield head.text == "sequence"
+            if head.text in ("any", "all"):
+                pending += ((argument, scope, True) for argument in node.children[1:])
+        elif binding and let and head.text not in context.label_names:
+            binding.get(head)
+            yield let.is_formula
+        elif head.kind == "NAME" and not binding:
+            yield _is_label(head.text, scope, is_condition)
+
+
+def _is_label(name: str, scope: Scope, is_condition: bool) -> bool:
+    """Of a name that is not declared. With no world, it need not be known to be a label."""
+    context = scope.context
+    if not is_condition and any(
+        name in names for names in (context.members, context.action_names, DIRECTION_NAMES)
+    ):
+        return False
+    return name in context.label_names or (context.actions is None and name not in CONSTANT_HINTS)
+
+
+def _hiding(declarations: Iterable[Node], outer: Scope) -> Scope:
+    """A scope in which these arguments, or the indices of these loops, are no labels."""
+    scope = Scope(outer.context, outer)
+    for node in declarations:
+        name = node.children[0] if node.children else node
+        scope.bindings[name.text] = Binding("argument", name, Items([], name))
+    return scope

@@ -1,0 +1,172 @@
+"""The sum of machines as one flat machine. All read the same labels, and their rewards add up."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+from attrs import evolve
+
+from rmlang import limits
+from rmlang.diagnostics import Span
+from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward, StepReward
+from rmlang.ir.machine_values import Valuation
+from rmlang.ir.state_names import joined
+from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
+from rmlang.logic.printing import reward_text
+from rmlang.logic.regions import Regions, guards_of
+from rmlang.logic.reward_sums import added
+from rmlang.logic.shortening import Shortener
+
+_State = tuple[int, ...]  # of each part
+_LIMIT_HINT = "a sum has a state for each combination of states that its parts can be in"
+
+
+class _Move(NamedTuple):
+    """What a part, or the whole sum, does on a step."""
+
+    target: int
+    reward: Reward
+    values: Valuation
+    origins: tuple[Edge | StepReward, ...]
+
+
+class _Moves(NamedTuple):
+    regions: tuple[int, ...]
+    moves: list[_Move]
+
+
+def machine_sum(name: str, parts: Sequence[Machine], span: Span | None) -> Machine:
+    """Its edges are disjoint. Where edges of a part clash, that part stays."""
+    return _Sum(name, parts, span).machine()
+
+
+class _Sum:
+    def __init__(self, name: str, parts: Sequence[Machine], span: Span | None) -> None:
+        self._name, self._parts, self._span = name, parts, span
+        self._exclusive = _largest([group for part in parts for group in part.exclusive])
+        guards = [guard for part in parts for guard in guards_of(part)]
+        self._diagrams = Diagrams(label_groups(guards, self._exclusive), f"machine `{name}`", span)
+        self._regions = [
+            Regions(evolve(part, exclusive=self._exclusive), diagrams=self._diagrams)
+            for part in parts
+        ]
+        self._moves = cache(self._find_moves)
+        self._overlaps = cache(self._find_overlaps)
+        self._added, self._text = cache(added), cache(reward_text)
+
+    def machine(self) -> Machine:
+        parts, steps = self._parts, self._explore()
+        states = sorted(steps)
+        reached = {after for listed in steps.values() for _, _, after in listed}
+        endings = {after: self._ending(after) for after in sorted(reached - steps.keys())}
+        finals = {name: len(states) + n for n, name in enumerate(dict.fromkeys(endings.values()))}
+        number = {state: index for index, state in enumerate(states)}
+        number |= {after: finals[name] for after, name in endings.items()}
+
+        spans = {
+            k: v for part in parts for k, v in zip(part.labels, part.label_spans, strict=False)
+        }
+        labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
+        guard = Shortener(self._diagrams, labels).guard
+        edges = tuple(
+            Edge(
+                source, move.target, Rank.OWN, guard(region), move.reward, self._span,
+                origins=move.origins, values=move.values,
+            )
+            for source, state in enumerate(states)
+            for region, move in self._merged(steps[state], number)
+        )  # fmt: skip
+        return Machine(
+            self._name,
+            states=tuple(joined(map(Machine.state_name, parts, state)) for state in states),
+            finals=tuple(finals),
+            labels=labels,
+            exclusive=self._exclusive,
+            edges=edges,
+            step_rewards=tuple(paid for part in parts for paid in part.step_rewards),
+            span=self._span,
+            label_spans=tuple(spans[label] for label in labels)
+            if len(spans) == len(labels)
+            else (),
+            variables=tuple(variable for part in parts for variable in part.variables),
+            values=tuple(sum(map(Machine.values_in, parts, state), ()) for state in states),
+            parts=tuple(parts),
+            part_states=tuple(states),
+        )
+
+    def _explore(self) -> dict[_State, list[tuple[int, list[_Move], _State]]]:
+        """Each reachable state with its steps: a region, each part's move, and where they lead."""
+        start, title = (0,) * len(self._parts), f"machine `{self._name}`"
+        sizes = [len(part.states) for part in self._parts]
+        steps, queue, seen, count = {}, [start], {start}, 0
+        for state in queue:
+            each = [self._moves(part, at) for part, at in enumerate(state)]
+            found = steps[state] = list[tuple[int, list[_Move], _State]]()
+            for region, choices in self._overlaps(tuple(part.regions for part in each)):
+                moves = [part.moves[choice] for part, choice in zip(each, choices, strict=True)]
+                after = tuple([move.target for move in moves])
+                found.append((region, moves, after))
+                if after not in seen:
+                    seen.add(after)
+                    if all(map(int.__lt__, after, sizes)):
+                        queue.append(after)
+            count += len(found)
+            limits.UNFOLDED_STATES.require(len(queue), title, self._span, _LIMIT_HINT)
+            limits.UNFOLDED_EDGES.require(count, title, self._span, _LIMIT_HINT)
+        return steps
+
+    def _find_moves(self, number: int, state: int) -> _Moves:
+        part, taken = self._parts[number], self._regions[number].taken(state)
+        moves = [
+            _Move(edge.target, edge.reward, edge.values, edge.origins or (edge,))
+            if edge
+            else _Move(state, NO_REWARD, part.values_in(state), ())
+            for edge in taken
+        ]
+        return _Moves(tuple(taken.values()), moves)
+
+    def _find_overlaps(self, regions: tuple[tuple[int, ...], ...]) -> list[tuple[int, _State]]:
+        """Each choice of one region from every part that some label set meets."""
+        diagrams = self._diagrams
+        overlaps: list[tuple[int, _State]] = [(self._regions[0].allowed, ())]
+        for own in regions:
+            diagrams.spend(len(overlaps) * len(own))
+            overlaps = [
+                (shared, (*choices, choice))
+                for so_far, choices in overlaps
+                for choice, region in enumerate(own)
+                if (shared := diagrams.both(so_far, region)) != NOTHING
+            ]
+        return overlaps
+
+    def _ending(self, after: _State) -> str:
+        """The name of a final state: those of the parts that have ended."""
+        pairs = zip(self._parts, after, strict=True)
+        return joined(part.state_name(state) for part, state in pairs if state >= len(part.states))
+
+    def _merged(
+        self, steps: list[tuple[int, list[_Move], _State]], number: dict[_State, int]
+    ) -> list[tuple[int, _Move]]:
+        """One move for the steps that have the same effect. It leaves out that all parts stay."""
+        merged: dict[tuple[int, str, Valuation], tuple[int, _Move]] = {}
+        for region, moves, after in steps:
+            _, rewards, values, origins = zip(*moves, strict=True)
+            move = _Move(number[after], self._added(rewards), sum(values, ()), sum(origins, ()))
+            if move.origins:
+                key = move.target, self._text(move.reward), move.values
+                if earlier := merged.get(key):
+                    region = self._diagrams.either(region, earlier[0])
+                    move = move._replace(
+                        origins=(*dict.fromkeys(earlier[1].origins + move.origins),)
+                    )
+                merged[key] = region, move
+        return list(merged.values())
+
+
+def _largest(groups: list[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
+    """Without the groups that another one holds."""
+    kept: list[tuple[str, ...]] = []
+    for group in sorted(groups, key=len, reverse=True):
+        if not any(set(group) <= set(other) for other in kept):
+            kept.append(group)
+    return tuple(kept)
