@@ -27,7 +27,7 @@ from rmlang.ir.expressions import Constant, Expression
 from rmlang.ir.formulas import FALSE, TRUE, Formula
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward, StepReward
 from rmlang.ir.walk import MACHINE
-from rmlang.ir.world import Update, Variable
+from rmlang.ir.world import Variable
 from rmlang.syntax.tree import Node
 
 _GOAL_REWARD = Reward("constant", (Constant(1, "int"),))
@@ -129,7 +129,7 @@ class MachineChecker:
         origin, destination = node.children[:2]
         sources: list[int | None] = [None] if origin.kind == "any" else []
         target, guard, reward = 0, cast(Formula, TRUE), NO_REWARD
-        condition, updates = None, tuple[Update, ...]()
+        condition = None
         for name in origin.children:
             with self._report:
                 sources += map(self._source, self._spread_states(name, scope))
@@ -139,8 +139,8 @@ class MachineChecker:
             guard = self._guard(node, scope)
         with self._report:
             guard, condition = self._condition(guard, node, scope)
-        if changes := node.find("with"):
-            updates = check_updates(changes, scope, MACHINE)
+        changes = node.find("with")
+        updates = check_updates(changes, scope, MACHINE) if changes else ()
         with self._report:
             reward = self._reward(node, scope)
         if node.find("otherwise") and guard is not FALSE:
