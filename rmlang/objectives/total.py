@@ -60,6 +60,11 @@ _FAULTS = {
 
 def solve(task: Task, objective: Objective) -> Optimum:
     order = sweep_order(task.product)
+    return as_optimum(task.product, order, _checked_totals(task, objective, order))
+
+
+def _checked_totals(task: Task, objective: Objective, order: Int64s) -> Best:
+    """The optimum, unless it is infinite or undefined."""
     mdp = episodic_mdp(task.product, order=order)
 
     def fault(kind: str, actions: Bools, origins: Bools) -> RmlangError:
@@ -83,7 +88,7 @@ def solve(task: Task, objective: Objective) -> Optimum:
     doomed_starts = np.isinf(best.values) & np.append(task.product.start[order] > 0, False)
     if doomed_starts.any():
         raise fault("loses", best.policy[:, None] == np.arange(mdp.actions), doomed_starts)
-    return as_optimum(task.product, order, best)
+    return best
 
 
 def _best_totals(mdp: Mdp) -> Best:
