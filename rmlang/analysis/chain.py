@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from rmlang import limits
-from rmlang.analysis.elimination import Dense, NotSolvedError, Sparse
+from rmlang.analysis.elimination import LEAK, Dense, NotSolvedError, Sparse
 from rmlang.analysis.graphs import Predecessors
 from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.model.rows import Rows
@@ -18,7 +18,9 @@ _MOST_HUBS = 8
 
 
 class Chain:
-    def __init__(self, rows: Rows, roots: Int64s, effort: int, work: int) -> None:
+    def __init__(
+        self, rows: Rows, roots: Int64s, effort: int, work: int, leak: float = LEAK
+    ) -> None:
         self.rows, self.roots, self._work = rows, roots, work
         self._size = size = len(rows.start) - 1
         self._solver: Dense | Sparse
@@ -26,7 +28,7 @@ class Chain:
         quick = size <= _MOST_DENSE and size**3 < 400_000 * (len(rows.successor) - size)
         if quick or (effort == len(EFFORTS) - 1 and size <= _MOST_DENSE_AT_NEED):
             self._sequence = np.arange(size)
-            self._solver = Dense(*self._jumps())
+            self._solver = Dense(*self._jumps(), leak)
             return
         # A state that leads nearly everywhere, as a restart may, would fill every row after it.
         lengths = np.diff(rows.start)[self.order]
@@ -37,7 +39,7 @@ class Chain:
             min(width + len(hubs), size) * size + len(rows.successor), limits.FACTOR_ENTRIES.most
         )
         work *= 1 + effort * width  # more effort means more fill, which Python is too slow for
-        self._solver = Sparse(*self._jumps(), drop, room, size - len(hubs), work)
+        self._solver = Sparse(*self._jumps(), drop, room, size - len(hubs), work, leak)
 
     @cached_property
     def order(self) -> Int32s:

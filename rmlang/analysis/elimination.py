@@ -16,7 +16,7 @@ from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.jit import kernel, run_flat
 from rmlang.model.rows import Rows, owners
 
-# Every state ends the chain with this chance, so that no pivot is 0 and no time overflows.
+# Every state ends the chain with a tiny chance, so that no pivot is 0 and no time overflows.
 LEAK = 1e-100
 # A row that has met at most this many states drops nothing.
 _SHORT_ROW = 6
@@ -33,11 +33,11 @@ class Dense:
 
     exact = True
 
-    def __init__(self, moves: Rows, ends: Floats) -> None:
+    def __init__(self, moves: Rows, ends: Floats, leak: float) -> None:
         size = len(ends)
         matrix = np.zeros((size, size))
         matrix[owners(moves.start), moves.successor] = moves.probability
-        self._inverse = _invert(matrix, ends + LEAK)
+        self._inverse = _invert(matrix, ends + leak)
 
     def solve(self, values: Floats) -> Floats:
         return self._inverse @ values
@@ -87,12 +87,13 @@ class Sparse:
     """Elimination in the order of the states. Rows from `whole_from` on drop nothing."""
 
     def __init__(
-        self, moves: Rows, ends: Floats, drop: float, room: int, whole_from: int, work: int
-    ) -> None:
+        self, moves: Rows, ends: Floats, drop: float, room: int, whole_from: int, work: int,
+        leak: float,
+    ) -> None:  # fmt: skip
         size = len(ends)
         self._moves, self._ends, self._work = moves, ends, work
         self._factors = _Factors(
-            np.zeros(2 * size + 1, np.int64), np.empty(room, np.int32), np.empty(room), ends + LEAK
+            np.zeros(2 * size + 1, np.int64), np.empty(room, np.int32), np.empty(room), ends + leak
         )
         scratch = np.zeros(size), np.empty(size), np.full(size, -1), np.empty(size, np.int64)
         dropped = run_flat(_eliminate, work, *moves, *self._factors, drop, whole_from, *scratch)

@@ -147,12 +147,15 @@ def _optimise_with_care(mdp: Mdp, guess: Int64s | None) -> _Optimum:
 
 
 def optimise(
-    mdp: Mdp, subject: str, first: Int64s | None = None
+    mdp: Mdp, subject: str, first: Int64s | None = None, wary: bool = False
 ) -> tuple[Evaluation, Floats, Floats]:
-    """An optimal policy's evaluation, its gaps, and its gains with rounding noise made 0."""
+    """An optimal policy's evaluation, its gaps, and its gains with rounding noise made 0.
+
+    `wary` allows for accumulated rounding from the start, and not only once policies repeat.
+    """
     try:
         with np.errstate(all="ignore"):
-            best, gaps = _iterate(mdp, first)
+            best, gaps = _iterate(mdp, first, wary)
             return best, gaps, _certified_gains(best, float(np.abs(mdp.reward).max()))
     except NotSolvedError:
         raise imprecise(subject) from None
@@ -172,14 +175,14 @@ def imprecise(subject: str) -> RmlangError:
     return error(IMPRECISE, message, hint=hint)
 
 
-def _iterate(mdp: Mdp, policy: Int64s | None) -> tuple[Evaluation, Floats]:
+def _iterate(mdp: Mdp, policy: Int64s | None, wary: bool) -> tuple[Evaluation, Floats]:
     is_richest = (mdp.reward == mdp.reward.max()).any(axis=1)
     if policy is None:
         way = approach(mdp, np.flatnonzero(is_richest))
         policy = head_for(mdp, way, mdp.reward.argmax(axis=1))
         del way
     preferred = is_richest.astype(np.float64)
-    effort, stalled, unsettled, wary, level = 0, 0, 0, False, np.nan
+    effort, stalled, unsettled, level = 0, 0, 0, np.nan
     seen = set[int]()
     for count in range(_MOST_POLICIES):
         current = Evaluation(mdp, policy, preferred, effort)

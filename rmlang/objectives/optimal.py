@@ -6,6 +6,7 @@ improvement could only stop reaching the end by closing a cycle that pays, and t
 A large process first tries value iteration, whose result stands if its residual certifies it.
 """
 
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,8 @@ from rmlang.objectives.results import Optimum
 from rmlang.objectives.sums import UNDERFLOW, Sums, scale_exponent, unscaled
 from rmlang.objectives.sweeps import value_iteration
 
+_VAGUEST = 1e-8
+
 
 class Best(NamedTuple):
     policy: Int64s  # [S]
@@ -43,12 +46,13 @@ class Best(NamedTuple):
     gaps: Floats  # [S, A]
 
 
-def sweep_order(product: Product) -> Int64s:
+def sweep_order(product: Product, discount: float = 1.0) -> Int64s:
     """The states outwards from the goal, in which order one sweep carries news of it to all."""
     size = len(product.states)
     if PASSES * len(product.successor) < COMPILED_WORK:
         return np.arange(size)
-    way = _way_to_goal(episodic_mdp(product))
+    mdp = episodic_mdp(product, discount)
+    way = _way_to(mdp, _goal(mdp))
     return np.append(way.order, np.flatnonzero(way.depth[:size] == UNREACHED))
 
 
@@ -61,29 +65,50 @@ def as_optimum(product: Product, order: Int64s, best: Best) -> Optimum:
     return Optimum(from_start(product, values), values, q_values, policy, gaps)
 
 
-def best_sums(mdp: Mdp) -> Best:
-    """Every state must be able to reach the end, and no cycle may pay on average."""
+def best_sums(mdp: Mdp, cancelling: bool = False) -> Best:
+    """Every state must be able to reach the end, and no cycle may pay on average.
+
+    `cancelling` says that the rewards of some cycle cancel. Rounding then makes ties look like
+    improvements, and chasing those leads to policies that take far too long to evaluate.
+    """
     exponent = scale_exponent(mdp.reward)
     if exponent:
         mdp = mdp._replace(reward=np.ldexp(mdp.reward, exponent))
-    # Among steps that neither pay nor discount, value iteration has no reason to make progress.
+    # Where a cycle costs nothing, value iteration has no reason to make progress.
     leak = float(ending_chances(mdp).min())
-    if mdp.work >= COMPILED_WORK and (leak > 0 or mdp.reward[:-1].all()):
+    if mdp.work >= COMPILED_WORK and (leak > 0 or (mdp.reward[:-1].all() and not cancelling)):
         best = _by_value_iteration(mdp, leak)
     else:
-        first = head_for(mdp, _way_to_goal(mdp), mdp.reward.argmax(axis=1))
-        best = _by_policy_iteration(mdp, first)
+        best = _by_policy_iteration(mdp, _first_policy(mdp), wary=cancelling)
+        if cancelling:
+            # Being wary can also overlook a true improvement, if it hangs on a very rare step.
+            with suppress(NotSolvedError):
+                best = _by_policy_iteration(mdp, best.policy)
     return Best(best.policy, *(unscaled(part, exponent) for part in best[1:]))
 
 
-def _way_to_goal(mdp: Mdp) -> Approach:
-    """To the best reward if it pays; else to the steps that finish, and not just by a discount."""
-    goal = mdp.reward == mdp.reward.max()
-    if mdp.reward.max() <= 0:
-        ending = ending_chances(mdp)
-        finishes = ending > ending.min()
-        goal = finishes if finishes[:-1].any() else mdp.reward == mdp.reward[:-1].max()
-    return approach(mdp, np.unique(np.flatnonzero(goal[:-1]) // mdp.actions))
+def _goal(mdp: Mdp) -> Bools:
+    """[S, A]: the steps to head for at first, which pay most or else finish.
+
+    Without a discount they must finish: a policy that hovers round a reward elsewhere, and ends
+    only by slipping, may take too long to be evaluated.
+    """
+    ending, reward = ending_chances(mdp)[:-1], mdp.reward[:-1]
+    leak = ending.min()
+    finishes = ending > leak
+    pays = reward if leak > 0 else np.where(finishes, reward, 0.0)
+    goal = np.zeros(mdp.reward.shape, np.bool_)
+    goal[:-1] = finishes if pays.max() <= 0 and finishes.any() else pays == pays.max()
+    return goal
+
+
+def _way_to(mdp: Mdp, goal: Bools) -> Approach:
+    return approach(mdp, np.unique(np.flatnonzero(goal) // mdp.actions))
+
+
+def _first_policy(mdp: Mdp) -> Int64s:
+    goal = _goal(mdp)
+    return head_for(mdp, _way_to(mdp, goal), np.where(goal, mdp.reward, -np.inf).argmax(axis=1))
 
 
 def _by_value_iteration(mdp: Mdp, leak: float) -> Best:
@@ -102,7 +127,9 @@ def _by_value_iteration(mdp: Mdp, leak: float) -> Best:
             return _with_gaps(mdp, policy, values.high, errors, excess, noise)
         del noise
     del excess
-    return _by_policy_iteration(mdp, policy)
+    with suppress(NotSolvedError):
+        return _by_policy_iteration(mdp, policy)
+    return _by_policy_iteration(mdp, _first_policy(mdp))
 
 
 def _certified_errors(
@@ -129,21 +156,30 @@ def _certified_errors(
         return None
     if mixed:
         followed = with_rows(mdp, row_numbers(mdp)[:, :1] + policy[:, None])
-        size = value_iteration(followed._replace(reward=np.abs(followed.reward)))[0]
+        size, _, settled = value_iteration(followed._replace(reward=np.abs(followed.reward)))
+        if not settled or _too_vague(mdp, values, share * size):
+            return None
     errors: Floats = share * size
     return errors
+
+
+def _too_vague(mdp: Mdp, values: Floats, errors: Floats) -> bool:
+    """If a policy lingers among rewards that cancel, a share of their sizes bounds nothing."""
+    return bool(
+        errors.max() > _VAGUEST * (np.abs(values).max() + np.abs(mdp.reward).max()) + UNDERFLOW
+    )
 
 
 def _can_end(mdp: Mdp, policy: Int64s) -> Bools:
     return leading_to(mdp._replace(rows=mdp.following(policy)), is_end(mdp))
 
 
-def _by_policy_iteration(mdp: Mdp, first: Int64s) -> Best:
+def _by_policy_iteration(mdp: Mdp, first: Int64s, wary: bool = False) -> Best:
     ends = _can_end(mdp, first)
     if not ends.all():
         first = head_for(mdp, approach(mdp, np.flatnonzero(ends)), first)
     try:
-        best = optimise(mdp, "the optimal value", first)[0]
+        best = optimise(mdp, "the optimal value", first, wary)[0]
     except RmlangError:
         raise NotSolvedError from None
     policy, values, roots, effort = best.policy, best.bias, best.roots, best.effort
@@ -154,6 +190,8 @@ def _by_policy_iteration(mdp: Mdp, first: Int64s) -> Best:
     sums = Sums(mdp.following(policy), roots, mdp.work, effort)
     errors = sums.errors(values.high, residual, reward)
     del sums
+    if _too_vague(mdp, values.high, errors):
+        raise NotSolvedError
     excess, noise = surplus(mdp.rows, values, mdp.reward, np.zeros(mdp.size))
     return _with_gaps(mdp, policy, values.high, errors, excess, noise)
 

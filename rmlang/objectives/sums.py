@@ -18,8 +18,8 @@ from rmlang.objectives.episodes import COMPILED_WORK
 
 # Errors this small are allowed whatever the value, as floats near 0 have few digits.
 UNDERFLOW = 1e-280
-# Elimination ends a chain with a chance of 1e-100 a step, which must not matter.
-_LONGEST = 1e80
+# Elimination ends a chain with a tiny chance a step, which no run may be long enough to feel.
+_LEAK, _LONGEST = 1e-280, 1e260
 # Each round gains about 12 digits, and the values of a discounted chain can span 300.
 _MOST_REFINEMENTS = 40
 # Direct elimination may make so many new entries in a small chain, and one a state in any other.
@@ -123,7 +123,7 @@ class Sums:
         size = len(self._counted)
         room = len(successor) + (_FILL if size <= _SMALL else size)
         try:
-            factors = Sparse(moves, 1 - self._counted, 0.0, room, 0, self._work)
+            factors = Sparse(moves, 1 - self._counted, 0.0, room, 0, self._work, _LEAK)
         except NotSolvedError:
             return False
         self._solve, self.exact = factors.solve, True
@@ -133,7 +133,7 @@ class Sums:
         while self._effort + 1 < len(EFFORTS):
             self._effort += 1
             try:
-                chain = Chain(self._rows, self.roots, self._effort, self._work)
+                chain = Chain(self._rows, self.roots, self._effort, self._work, _LEAK)
             except NotSolvedError:
                 continue
             self._solve, self.exact = chain.total, chain.exact

@@ -81,7 +81,7 @@ def _checked_totals(task: Task, objective: Objective, order: Int64s) -> Best:
                 raise fault("gains", actions, gains == gains.max())
             level = repeatable(mdp, actions & (gains == 0)[:, None])
 
-    best = _best_totals(mdp)
+    best = _best_totals(mdp, cancelling=bool(mdp.reward[level].any()))
     behind = level.any(axis=1) & (best.values < -2 * best.errors)
     if behind.any():
         raise fault("swings", level, behind)
@@ -91,7 +91,7 @@ def _checked_totals(task: Task, objective: Objective, order: Int64s) -> Best:
     return best
 
 
-def _best_totals(mdp: Mdp) -> Best:
+def _best_totals(mdp: Mdp, cancelling: bool) -> Best:
     """The optimum over policies that surely finish or rest, and −∞ where there is none."""
     resting = _resting(mdp)
     rests = np.asarray(resting.any(axis=1))
@@ -101,13 +101,14 @@ def _best_totals(mdp: Mdp) -> Best:
     if len(way.order) < mdp.size:
         finite = surely(mdp, goal, np.ones_like(resting)).depth != UNREACHED
     elif not rests.any():
-        return best_sums(mdp)
+        return best_sums(mdp, cancelling)
 
     # An action that risks −∞ gives way to one that does not, and a doomed state ends at once.
     safe = ~touching(mdp, ~finite) & finite[:, None]
     choices, stop = stand_ins(safe), mdp.reward.size - 1
     rows = np.where(finite[:, None], row_numbers(mdp)[:, :1] + choices, stop)
-    best = best_sums(with_rows(mdp, np.column_stack([rows, np.where(rests, stop, rows[:, 0])])))
+    rows = np.column_stack([rows, np.where(rests, stop, rows[:, 0])])
+    best = best_sums(with_rows(mdp, rows), cancelling)
 
     policy = choices[np.arange(mdp.size), best.policy % mdp.actions]
     policy = np.where(finite, policy, head_for(mdp, way, policy))

@@ -139,3 +139,14 @@ def test_threads_get_the_same_values():
 def test_a_bad_policy_is_refused(policy, cause):
     with pytest.raises(RmlangError, match=cause):
         evaluate(graph_task([(1, 0)], [(END, 1)]), TOTAL, policy)
+
+
+def test_a_policy_may_take_astronomically_long():
+    """Against a drift of 3 to 1, the step from x to x + 1 takes 2·(3^(x+1) − 1) on average."""
+    text = WALK.format(first=0, last=400).replace("playing -> lost on low", "always reward -1")
+    task, policy = task_of(text), np.tile([0.75, 0.25, 0], (400, 1))
+    steps = sum(2 * (3 ** (x + 1) - 1) for x in range(400))
+    assert all_ways(task, TOTAL, policy) == pytest.approx([-float(steps)] * 3, rel=1e-9)
+    longer = task_of(text.replace("400", "600"))
+    with pytest.raises(RmlangError, match="promised precision"):
+        evaluate(longer, TOTAL, np.tile([0.75, 0.25, 0], (600, 1)))

@@ -123,3 +123,15 @@ def test_a_large_witness_names_the_right_states():
         solve(
             task_of(text.replace("label hole =", 'label home = cell\' == "S"; label hole =')), TOTAL
         )
+
+
+def test_a_reward_far_from_the_end_does_not_mislead():
+    """Shaping changes each value by its potential. Here it pays most in the furthest corner."""
+    product = task_of(grid(SIDE, 0, 1)).product
+    size = len(product.states)
+    potential = np.append(-np.random.default_rng(0).random(size), 0)
+    potential[1] = -9
+    change = (moves_of(product) @ potential[:-1]).reshape(size, 4) - potential[:-1, None]
+    moves = sparse.csr_array((product.probability, product.successor, product.row_start))
+    best = solve(array_task(moves, product.reward + change), TOTAL)
+    assert best.values == pytest.approx(1 - potential[:-1], rel=1e-9)

@@ -207,3 +207,13 @@ def test_small_models_do_not_load_numba():
         best_chance(task, "delivered")
         assert "numba" not in sys.modules"""
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize("swing", [0, 1])
+def test_a_very_rare_prize_is_worth_waiting_for(swing):
+    """State 0 can finish for 1, or try again and again for 2. States 3 and 4 form a cycle."""
+    p, reward = np.zeros((5, 2, 6)), np.zeros((5, 2))
+    p[0, 0, END] = p[0, 1, 1] = p[2, :, END] = p[3, 0, 4] = p[3, 1, END] = p[4, :, 3] = 1
+    p[1, :, 0], p[1, :, 2] = 1 - 1e-15, 1e-15
+    reward[0, 0], reward[2], reward[3], reward[4] = 1, 2, (swing, 5), -swing
+    assert solve(array_task(p, reward), TOTAL).value == exactly(2)
