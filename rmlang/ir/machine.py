@@ -44,6 +44,11 @@ class Rank(IntEnum):
 
 @frozen(eq=False)
 class Edge:
+    """One with chances has `branches`, and its own target, reward and values are the first one's.
+
+    So code that may meet chances reads `outcomes`.
+    """
+
     source: int | None  # None for `any`
     target: int  # indexes `states + finals`
     rank: Rank
@@ -56,6 +61,17 @@ class Edge:
     # In an unfolded machine or a sum:
     origins: tuple["Edge | StepReward", ...] = ()  # the written statements that it stands for
     values: tuple[int, ...] = ()  # of the variables after it, even if its target is final
+    # Each branch is an edge like this one, with a target, reward, updates and chance of its own.
+    # In a flat machine there are none or several, and they differ and have positive chances.
+    branches: tuple["Edge", ...] = ()
+    chance: float = 1.0  # of a branch in a flat machine
+    written_chance: Expression | None = None  # of a branch as it is written; None for `else`
+    ruled_out: tuple[int, ...] = ()  # the targets of written branches whose chance is always 0
+
+    @property
+    def outcomes(self) -> tuple["Edge", ...]:
+        """Its branches, or itself if it is sure."""
+        return self.branches or (self,)
 
 
 @frozen(eq=False)
@@ -100,6 +116,15 @@ class Machine:
     def written(self) -> "Machine":
         """The machine before its variables were unfolded."""
         return self.unfolding.written if self.unfolding else self
+
+    @property
+    def has_chances(self) -> bool:
+        return any(edge.branches for edge in self.edges)
+
+    @property
+    def outcomes(self) -> list[Edge]:
+        """Those of each edge in turn."""
+        return [outcome for edge in self.edges for outcome in edge.branches or (edge,)]
 
     def values_in(self, state: int) -> tuple[int, ...]:
         return self.values[state] if self.values else ()

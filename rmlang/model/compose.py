@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 
 from rmlang import limits
-from rmlang.arrays import Bools
+from rmlang.arrays import Bools, Floats
 from rmlang.diagnostics import Diagnostic, Span, did_you_mean
 from rmlang.ir.formulas import Holds
 from rmlang.ir.machine import Machine
@@ -15,6 +15,7 @@ from rmlang.logic.clashes import clash_diagnostic
 from rmlang.logic.guards import parts
 from rmlang.logic.regions import guards_of
 from rmlang.model import kernels
+from rmlang.model.classes import classify
 from rmlang.model.episodes import ending_on
 from rmlang.model.machine import MachineTable
 from rmlang.model.problems import raise_distinct
@@ -49,12 +50,14 @@ def _product(
     """The reachable product, and the slots that it pays."""
     observations, actions = world.observation_count, len(world.actions)
     starts = np.flatnonzero(world.start)
-    pairs, number = kernels.reach(
-        world.row_start, world.successor, world.letter, table.target[table.effect], actions, starts
-    )
+    pairs, number, found = kernels.reach(
+        world.row_start, world.successor, world.letter,
+        table.effect, table.outcomes, table.target, actions, starts,
+    )  # fmt: skip
     limits.PRODUCT_STATES.require(len(pairs), subject, span)
     pairs = np.sort(pairs)
-    most = int(np.diff(world.row_start[::actions])[pairs % observations].sum())
+    # A search that was cut short has not counted the transitions of all that it found.
+    most = max(found, int(np.diff(world.row_start[::actions])[pairs % observations].sum()))
     limits.TRANSITIONS.require(most, subject, span)
 
     number[pairs] = np.arange(len(pairs), dtype=np.int32)
@@ -66,7 +69,8 @@ def _product(
     count = run_flat(
         kernels.fill_product, 2 * most,
         world.row_start, world.successor, world.probability, world.letter, observations, actions,
-        table.effect, table.target, table.first_slot, table.observation_stride, table.action_stride,
+        table.effect, table.outcomes, _chance_of_target(table), table.target,
+        table.first_slot, table.observation_stride, table.action_stride,
         *table.effect.shape, pairs, number, row_start, successor, probability, paid,
     )  # fmt: skip
     rows = Rows(row_start, successor[:count], probability[:count])
@@ -75,6 +79,17 @@ def _product(
         rows = Rows(world.row_start, world.successor, world.probability)
     states = pairs.astype(np.int64)
     return Product.of(states, start, rows, mean_rewards(world, table, states)), paid
+
+
+def _chance_of_target(table: MachineTable) -> Floats:
+    """[effects]: outcomes that differ only in their reward make one transition of the product."""
+    if not table.has_chances:
+        return table.chance
+    effects, group = table.spread(np.unique(table.effect))
+    number, example = classify([group, table.target[effects]], effects.shape)
+    chance = np.zeros(len(table.chance))
+    chance[effects[example]] = np.bincount(number, table.chance[effects])
+    return chance
 
 
 def _unknown_labels(world: World, machine: Machine) -> Iterator[Diagnostic]:

@@ -14,53 +14,65 @@ def reach(
     row_start: Int64s,
     successor: Int32s,
     letter: Int32s,
-    next_state: Int32s,
+    effect: Int32s,
+    outcomes: Int32s,
+    target: Int32s,
     actions: int,
     starts: Int64s,
-) -> tuple[Int32s, Int32s]:
+) -> tuple[Int32s, Int32s, int]:
     """The pairs q·O + o that the starts lead to, and a table that marks them with 1.
 
-    `next_state[q, letter]` is Q or more for a final state. The search stops once it is past the
-    limit on states or on transitions.
+    Last comes the number of transitions that the search met. It stops once it is past the limit
+    on states or on transitions, or, for a machine without chances, once it has found every pair.
     """
-    (states, letters), observations = next_state.shape, (len(row_start) - 1) // actions
+    (states, letters), observations = effect.shape, (len(row_start) - 1) // actions
     is_found = np.zeros(states * observations, np.int32)
-    found = np.empty(min(limits.PRODUCT_STATES.most + 1, len(is_found)), np.int32)
+    widest = int(outcomes.max())
+    room = len(is_found) + (widest > 1)
+    found = np.empty(min(limits.PRODUCT_STATES.most + 1, room), np.int32)
     found[: len(starts)], is_found[starts] = starts, 1
-    count = run_flat(
-        _search, states * len(successor), row_start, successor, letter, observations, actions,
-        next_state, states, letters, is_found, found, len(starts), limits.TRANSITIONS.most,
+    count, transitions = run_flat(
+        _search, states * len(successor) * widest,
+        row_start, successor, letter, observations, actions,
+        effect, outcomes, target, states, letters,
+        is_found, found, len(starts), limits.TRANSITIONS.most,
     )  # fmt: skip
-    return found[:count], is_found
+    return found[:count], is_found, transitions
 
 
 @kernel
 def _search(
     row_start: Any, successor: Any, letter: Any, observations: int, actions: int,
-    next_state: Any, states: int, letters: int, is_found: Any, found: Any, count: int, budget: int,
-) -> int:  # fmt: skip
-    done = 0
-    while done < count < len(found) and budget >= 0:
+    effect: Any, outcomes: Any, target: Any, states: int, letters: int,
+    is_found: Any, found: Any, count: int, most: int,
+) -> tuple[int, int]:  # fmt: skip
+    done, transitions = 0, 0
+    while done < count < len(found) and transitions <= most:
         q, o = divmod(found[done], observations)
-        first, end = row_start[o * actions], row_start[(o + 1) * actions]
-        done, budget = done + 1, budget - (end - first)
-        for t in range(first, end):
-            target = next_state[q * letters + letter[t]]
-            pair = target * observations + successor[t]
-            if target < states and not is_found[pair] and count < len(found):
-                is_found[pair], found[count] = 1, pair
-                count += 1
-    return count
+        done += 1
+        for t in range(row_start[o * actions], row_start[(o + 1) * actions]):
+            first = effect[q * letters + letter[t]]
+            transitions += outcomes[first]
+            for e in range(first, first + outcomes[first]):
+                pair = target[e] * observations + successor[t]
+                if target[e] < states and not is_found[pair] and count < len(found):
+                    is_found[pair], found[count] = 1, pair
+                    count += 1
+    return count, transitions
 
 
 @kernel
 def fill_product(
     row_start: Any, successor: Any, probability: Any, letter: Any, observations: int, actions: int,
-    effect: Any, target: Any, first_slot: Any, observation_stride: Any, action_stride: Any,
+    effect: Any, outcomes: Any, chance: Any, target: Any,
+    first_slot: Any, observation_stride: Any, action_stride: Any,
     states: int, letters: int, pairs: Any, number: Any,
     out_start: Any, out_successor: Any, out_probability: Any, paid: Any,
 ) -> int:  # fmt: skip
-    """Write the rows of the `pairs`, whose numbers are in `number`, and mark the slots paid."""
+    """Write the rows of the `pairs`, whose numbers are in `number`, and mark the slots paid.
+
+    Of a group's effects with one target, one has the `chance` of them all, and the others 0.
+    """
     count = 0
     for s in range(len(pairs)):
         q, o = divmod(pairs[s], observations)
@@ -68,14 +80,16 @@ def fill_product(
             row = o * actions + a
             restart = 0.0
             for t in range(row_start[row], row_start[row + 1]):
-                e = effect[q * letters + letter[t]]
-                paid[first_slot[e] + o * observation_stride[e] + a * action_stride[e]] = True
-                if target[e] < states:
-                    out_successor[count] = number[target[e] * observations + successor[t]]
-                    out_probability[count] = probability[t]
-                    count += 1
-                else:
-                    restart += probability[t]
+                first = effect[q * letters + letter[t]]
+                for e in range(first, first + outcomes[first]):
+                    paid[first_slot[e] + o * observation_stride[e] + a * action_stride[e]] = True
+                    mass = probability[t] * chance[e]
+                    if target[e] >= states:
+                        restart += mass
+                    elif mass > 0:
+                        out_successor[count] = number[target[e] * observations + successor[t]]
+                        out_probability[count] = mass
+                        count += 1
             if restart > 0:
                 out_successor[count], out_probability[count] = len(pairs), restart
                 count += 1
@@ -86,7 +100,8 @@ def fill_product(
 @kernel
 def fill_rewards(
     row_start: Any, probability: Any, letter: Any, observations: int, actions: int,
-    effect: Any, first_slot: Any, observation_stride: Any, action_stride: Any, mean: Any,
+    effect: Any, outcomes: Any, chance: Any,
+    first_slot: Any, observation_stride: Any, action_stride: Any, mean: Any,
     letters: int, pairs: Any, reward: Any,
 ) -> None:  # fmt: skip
     """Write the mean reward R(s, a) of each row of the `pairs`."""
@@ -96,12 +111,14 @@ def fill_rewards(
             row = o * actions + a
             total, size, mass, low, high = 0.0, 0.0, 0.0, math.inf, -math.inf
             for t in range(row_start[row], row_start[row + 1]):
-                e = effect[q * letters + letter[t]]
-                paid = mean[first_slot[e] + o * observation_stride[e] + a * action_stride[e]]
-                total += probability[t] * paid
-                size += probability[t] * abs(paid)
-                mass += probability[t]
-                low, high = min(low, paid), max(high, paid)
+                first = effect[q * letters + letter[t]]
+                for e in range(first, first + outcomes[first]):
+                    paid = mean[first_slot[e] + o * observation_stride[e] + a * action_stride[e]]
+                    weight = probability[t] * chance[e]
+                    total += weight * paid
+                    size += weight * abs(paid)
+                    mass += weight
+                    low, high = min(low, paid), max(high, paid)
             # Probabilities sum to 1 only roughly, which must not scale what all outcomes share.
             total = min(max(total / mass, low), high)
             if low < high and size > 1e-290:

@@ -1,12 +1,14 @@
 """A machine as tables over a list of letters.
 
-An *effect* is what one state does on a letter: an edge or the implicit stay, with the `always`
-rewards that apply. A *slot* is an effect's reward at one (o, a). An effect has one slot, or one
-for each observation, action or both if its reward reads them.
+An *effect* is what one state may do on a letter: an outcome of an edge or the implicit stay, with
+the `always` rewards that apply. The outcomes of an edge with chances are a group of consecutive
+effects. A *slot* is an effect's reward at one (o, a). An effect has one slot, or one for each
+observation, action or both if its reward reads them.
 """
 
 from typing import Any
 
+import numpy as np
 from attrs import frozen
 
 from rmlang.arrays import Floats, Int32s, Int64s
@@ -19,7 +21,7 @@ NO_NOISE, BERNOULLI, UNIFORM, NORMAL = range(4)
 class MachineTable:
     """slot(e, o, a) = first_slot[e] + o·observation_stride[e] + a·action_stride[e]."""
 
-    effect: Int32s  # [Q, letters]
+    effect: Int32s  # [Q, letters]: the first of its group
     target: Int32s  # [effects]; Q + i is final state i
     edge: Int32s  # [effects]: its index in the machine's edges, or STAY
     first_slot: Int64s  # [effects]
@@ -30,6 +32,18 @@ class MachineTable:
     # p of a Bernoulli, the width of a uniform, or the sd of a normal.
     noise_kind: Int32s  # [slots, terms]; no terms if all rewards are constant
     noise_size: Floats  # [slots, terms]
+    outcomes: Int32s  # [effects]: the size of its group, which is 1 for a sure edge
+    chance: Floats  # [effects]: positive. Two of a group may share a target.
+
+    @property
+    def has_chances(self) -> bool:
+        return bool(self.outcomes.max() > 1)
+
+    def spread(self, first: Any) -> tuple[Int64s, Int64s]:
+        """All effects of the groups that begin at `first`, and the index in `first` of each."""
+        sizes = self.outcomes[first]
+        owner = np.repeat(np.arange(len(sizes)), sizes)
+        return np.arange(len(owner)) + (first - (np.cumsum(sizes) - sizes))[owner], owner
 
     def slot(self, effect: Any, observation: Any, action: Any) -> Any:
         """The arguments are numbers, or arrays that broadcast."""

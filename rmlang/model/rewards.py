@@ -55,16 +55,28 @@ class Term(NamedTuple):
     effects: Int64s  # those that pay it
 
 
+class Effects(NamedTuple):
+    """A machine's table without its rewards."""
+
+    effect: Int32s
+    target: Int32s
+    edge: Int32s
+    outcome: Int64s  # [effects]: its index in the machine's outcomes, or STAY
+    outcomes: Int32s
+    chance: Floats
+
+
 def tabulate_rewards(
-    machine: Machine, steps: Steps, effect: Int32s, target: Int32s, edge: Int32s, always: Bools
+    machine: Machine, steps: Steps, made: Effects, always: Bools
 ) -> tuple[MachineTable, list[Term]]:
     """The table, and the terms in it that are no plain numbers.
 
     `always[effect, i]` says whether the effect pays the machine's step reward i.
     """
-    of_edge = [_plain_number(e.reward) for e in machine.edges]
+    effect, target, edge, outcome, outcomes, chance = made
+    of_outcome = [_plain_number(stated.reward) for stated in machine.outcomes]
     of_step = [_plain_number(s.reward) for s in machine.step_rewards]
-    others = _others(machine, edge, always)
+    others = _others(machine, outcome, always)
     terms = [_term(term, steps, effects) for reward, effects in others for term in reward.terms]
     raise_distinct(_explain(t, steps, 0) for t in terms if not t.reads and t.faulty)
 
@@ -79,7 +91,7 @@ def tabulate_rewards(
     limits.REWARD_TABLE.require(shape[0] * max(1, shape[1]), f"`{machine.name}`", machine.span)
 
     with np.errstate(all="ignore"):
-        plain = np.array([number or 0.0 for number in (*of_edge, None)])[edge]
+        plain = np.array([number or 0.0 for number in (*of_outcome, None)])[outcome]
         largest = np.abs(plain)
         for pays, number in zip(always.T, of_step, strict=True):
             plain[pays] += number or 0.0
@@ -88,6 +100,7 @@ def tabulate_rewards(
             effect, target, edge, first_slot[:-1],
             np.where(read & SOURCE, width, 0), np.where(read & ACTION, 1, 0),
             np.repeat(plain, height * width), np.zeros(shape, np.int32), np.zeros(shape),
+            outcomes, chance,
         )  # fmt: skip
         _add_terms(table, terms, steps, np.repeat(largest, height * width))
     if not (np.isfinite(table.mean).all() and np.isfinite(table.noise_size).all()):
@@ -114,7 +127,8 @@ def mean_rewards(world: World, table: MachineTable, states: Int64s) -> Floats:
     run_flat(
         kernels.fill_rewards, 2 * len(states) * len(world.successor) // observations,
         world.row_start, world.probability, world.letter, observations, actions,
-        table.effect, table.first_slot, table.observation_stride, table.action_stride, table.mean,
+        table.effect, table.outcomes, table.chance,
+        table.first_slot, table.observation_stride, table.action_stride, table.mean,
         table.effect.shape[1], states, reward,
     )  # fmt: skip
     return reward
@@ -127,7 +141,8 @@ def row_means(rows: Rows, paid: Floats) -> Floats:
     # This is a product with one action, in which each transition has a letter and slot of its own.
     run_flat(
         kernels.fill_rewards, 2 * len(paid), rows.start, rows.probability, each, count, 1,
-        each, each.astype(np.int64), no_stride, no_stride, paid, len(paid), np.arange(count), means,
+        each, np.ones_like(each), np.ones(len(paid)),
+        each.astype(np.int64), no_stride, no_stride, paid, len(paid), np.arange(count), means,
     )  # fmt: skip
     return means
 
@@ -154,7 +169,7 @@ def highest_mean(reward: Reward, steps: Steps) -> float:
 
 def foreign_reads(machine: Machine, world: World) -> Iterator[Diagnostic]:
     """What the rewards read that this world lacks, when the machine comes from another spec."""
-    rewards = [edge.reward for edge in machine.edges] + [s.reward for s in machine.step_rewards]
+    rewards = [edge.reward for edge in machine.outcomes] + [s.reward for s in machine.step_rewards]
     for node in nodes(argument for reward in rewards for argument in reward.arguments):
         if not _is_at_home(node, world):
             span = node.indices[0].span if isinstance(node, Lookup) else node.span
@@ -187,12 +202,12 @@ def _plain_number(reward: Reward) -> float | None:
     return None
 
 
-def _others(machine: Machine, edge: Int32s, always: Bools) -> Iterator[tuple[Reward, Int64s]]:
+def _others(machine: Machine, outcome: Int64s, always: Bools) -> Iterator[tuple[Reward, Int64s]]:
     """Each reward that is no plain number, with the effects that pay it."""
-    order = np.argsort(edge, kind="stable")
-    ends = np.searchsorted(edge[order], np.arange(STAY, len(machine.edges)), side="right").tolist()
+    outcomes, order = machine.outcomes, np.argsort(outcome, kind="stable")
+    ends = np.searchsorted(outcome[order], np.arange(STAY, len(outcomes)), side="right").tolist()
     users: dict[Reward, list[Int64s]] = {}
-    for number, stated in enumerate(machine.edges):
+    for number, stated in enumerate(outcomes):
         if _plain_number(stated.reward) is None:
             users.setdefault(stated.reward, []).append(order[ends[number] : ends[number + 1]])
     yield from ((reward, np.concatenate(effects)) for reward, effects in users.items())

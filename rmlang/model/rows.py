@@ -83,7 +83,7 @@ def merged_rows(row: Int64s, successor: Int64s, probability: Floats, row_count: 
     )
 
 
-def offsets(lengths: Int64s) -> Int64s:
+def offsets(lengths: Int32s | Int64s) -> Int64s:
     starts = np.zeros(len(lengths) + 1, np.int64)
     np.cumsum(lengths, out=starts[1:])
     return starts
@@ -108,7 +108,10 @@ def reachable(rows: Rows, actions: int, starts: Int64s) -> Bools:
     """Which observations some path from the starts visits."""
     count = (len(rows.start) - 1) // actions
     letter, stay = np.zeros(len(rows.successor), np.int32), np.zeros((1, 1), np.int32)
-    states, _ = kernels.reach(rows.start, rows.successor, letter, stay, actions, starts)
+    sure = np.ones(1, np.int32)
+    states, *_ = kernels.reach(
+        rows.start, rows.successor, letter, stay, sure, stay[0], actions, starts
+    )
     is_reached = np.zeros(count, np.bool_)
     is_reached[states] = True
     return is_reached

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang import limits
-from rmlang.arrays import Bools, Int32s
+from rmlang.arrays import Bools, Int32s, Int64s
 from rmlang.ir.formulas import Formula
 from rmlang.ir.machine import Machine, Rank
 from rmlang.logic.guards import holds
@@ -16,7 +16,8 @@ from rmlang.logic.regions import same_effect
 from rmlang.model.classes import Classes, classify
 from rmlang.model.machine import STAY, MachineTable
 from rmlang.model.problems import Steps
-from rmlang.model.rewards import Term, tabulate_rewards
+from rmlang.model.rewards import Effects, Term, tabulate_rewards
+from rmlang.model.rows import offsets, owners
 from rmlang.model.world import World
 
 _UNMATCHED = -2
@@ -62,17 +63,33 @@ def tabulation(machine: Machine, world: World | None, letters: Bools) -> Tabulat
     paying = [truth(step_reward.guard) for step_reward in machine.step_rewards]
     pattern = classify(paying, (count,)).number
     effect, example = _effects(edge_of, pattern)
-    state, letter = np.divmod(example, count)
-    edge = edge_of[state, letter]
-    targets = np.array([stated.target for stated in machine.edges] + [0])
-    target = np.where(edge == STAY, state, targets[edge]).astype(np.int32)
-    always = np.array([pays[letter] for pays in paying], np.bool_).reshape(-1, len(edge)).T
-    table, terms = tabulate_rewards(machine, steps_of(world), effect, target, edge, always)
+    effects, letter = _with_outcomes(machine, effect, example, edge_of)
+    always = np.array([pays[letter] for pays in paying], np.bool_).reshape(-1, len(letter)).T
+    table, terms = tabulate_rewards(machine, steps_of(world), effects, always)
     return Tabulation(table, clashes, terms)
 
 
+def _with_outcomes(
+    machine: Machine, group: Int32s, example: Int64s, edge_of: Int32s
+) -> tuple[Effects, Int64s]:
+    """An effect for each outcome of each group's edge, and a letter on which it happens."""
+    counts = np.array([len(stated.branches) or 1 for stated in machine.edges] + [1], np.int32)
+    first = offsets(counts[edge_of.ravel()[example]])
+    owner = owners(first)
+    state, letter = np.divmod(example[owner], edge_of.shape[1])
+    edge = edge_of[state, letter]
+    branch = np.arange(len(owner)) - first[owner]
+    outcome = np.where(edge == STAY, STAY, offsets(counts)[edge] + branch)
+    outcomes = machine.outcomes
+    targets = np.array([stated.target for stated in outcomes] + [0])
+    target = np.where(edge == STAY, state, targets[outcome]).astype(np.int32)
+    chance = np.array([stated.chance for stated in outcomes] + [1.0])[outcome]
+    effect = first.astype(np.int32)[group] if branch.any() else group
+    return Effects(effect, target, edge, outcome, counts[edge], chance), letter
+
+
 def _effects(edge_of: Int32s, pattern: Int32s) -> Classes:
-    """A state's letters with one edge and one pattern of `always` rewards make one effect."""
+    """A state's letters with one edge and one pattern of `always` rewards make one group."""
     effect, examples, count = np.empty_like(edge_of), [], 0
     band = max(1, _CHUNK // len(pattern))
     for first in range(0, len(edge_of), band):
