@@ -9,6 +9,7 @@ from rmlang.analysis.mdp import product_mdp
 from rmlang.arrays import Bools, Floats
 from rmlang.diagnostics import Diagnostic
 from rmlang.model.rewards import highest_mean, mean_rewards
+from rmlang.model.rows import offsets
 from rmlang.model.tabulate import steps_of
 from rmlang.model.task import Task
 
@@ -22,7 +23,8 @@ def missed_aim(task: Task, solution: Solution, has_traps: bool) -> list[Diagnost
     ends = task.fired & (table.target >= len(machine.states))
     succeeds = ends & np.isin(table.target, aims)
     # One final state may serve for success and for failure, which only the pay tells apart.
-    pays = _edge_means(task)[table.edge] > 0
+    firsts = offsets(np.array([len(edge.outcomes) for edge in machine.edges], np.int64))
+    pays = _outcome_means(task)[firsts[table.edge] + table.branch] > 0
     is_shared = (succeeds & pays).any() and (succeeds & ~pays).any()
     if is_shared:
         succeeds &= pays
@@ -64,7 +66,7 @@ def _aims(task: Task) -> list[int]:
     targets = [int(target) for target in np.unique(table.target[best == best.max()])]
     endings = [
         (edge.target, mean)
-        for edge, mean in zip(machine.edges, _edge_means(task), strict=False)
+        for edge, mean in zip(machine.outcomes, _outcome_means(task), strict=False)
         if edge.target >= len(machine.states)
     ]
     aims = {final for final, mean in endings if mean > 0}
@@ -76,12 +78,12 @@ def _aims(task: Task) -> list[int]:
     return sorted(aims)
 
 
-def _edge_means(task: Task) -> Floats:
-    """The highest mean reward of each edge into a final state; 0 for the others and for a stay."""
+def _outcome_means(task: Task) -> Floats:
+    """The highest mean reward of each outcome that ends; 0 for the others, and last for a stay."""
     machine, steps = task.machine, steps_of(task.world)
-    endings = {edge.reward for edge in machine.edges if edge.target >= len(machine.states)}
+    endings = {edge.reward for edge in machine.outcomes if edge.target >= len(machine.states)}
     means = {reward: highest_mean(reward, steps) for reward in endings}
-    return np.array([*(means.get(edge.reward, 0.0) for edge in machine.edges), 0.0])
+    return np.array([*(means.get(edge.reward, 0.0) for edge in machine.outcomes), 0.0])
 
 
 def _can_avoid(task: Task, solution: Solution, effects: Bools) -> Bools:

@@ -43,17 +43,22 @@ class NextStates(NamedTuple):
 
 
 def next_states(task: Task) -> NextStates:
-    """Over every action and arrival, possible or not. A final state stands for the first."""
+    """Over every action and arrival, possible or not, and every outcome of positive chance.
+
+    A final state stands for the first.
+    """
     labelling, table = task.everywhere
     count = len(task.machine.states)
-    target = np.where(table.target < count, table.target, 0)[table.effect]
+    target = np.where(table.target < count, table.target, 0)
     kinds, kind = np.unique(np.sort(labelling.source_class, axis=1), axis=0, return_inverse=True)
     sizes, members = [], []
     for classes in kinds:
-        reached = np.sort(target[:, np.unique(labelling.letter[classes])], axis=1)
-        is_new = np.diff(reached, axis=1, prepend=-1) > 0
-        sizes.append(is_new.sum(axis=1))
-        members.append(reached[is_new])
+        firsts = table.effect[:, np.unique(labelling.letter[classes])]
+        effects, place = table.spread(firsts.ravel())
+        pairs = np.sort(place // firsts.shape[1] * count + target[effects])
+        state, reached = np.divmod(pairs[np.diff(pairs, prepend=-1) > 0], count)
+        sizes.append(np.bincount(state, minlength=count))
+        members.append(reached.astype(np.int32))
     number = kind.ravel() * count + np.arange(count)[:, None]
     return NextStates(number, offsets(np.concatenate(sizes)), np.concatenate(members))
 

@@ -20,7 +20,8 @@ from rmlang.objectives import Optimum
 Arrays: TypeAlias = dict[str, np.ndarray[Any, Any]]
 
 # A reader of format 1 takes `policy` for the gain's, and so must not be given another.
-AVERAGE_FORMAT, EPISODIC_FORMAT = 1, 2
+# And a reader of 1 or 2 takes each step of the machine to be sure.
+AVERAGE_FORMAT, EPISODIC_FORMAT, CHANCES_FORMAT = 1, 2, 3
 
 
 def require_dense_room(world: World, machine: Machine) -> None:
@@ -69,7 +70,6 @@ def tensors(
         "valuations": world.valuations,
         "observations": _text(tuple(map(world.observation_name, range(len(world.start))))),
         "letters": labelling.letters,
-        "tau": table.target[table.effect],
         "start": spread(product.start, 0),
         "reachable": spread(np.ones(len(product.states), np.bool_), False),
         "objective": str(objective),
@@ -79,6 +79,16 @@ def tensors(
         "q_values": optimum.q_values if sparse else spread(optimum.q_values, np.nan),
         "policy": spread(optimum.policy, -1),
     }
+    if table.has_chances:
+        arrays |= {
+            "format_version": CHANCES_FORMAT,
+            "outcome_first": table.effect,
+            "outcome_count": table.outcomes[table.effect],
+            "outcome_target": table.target,
+            "outcome_chance": table.chance,
+        }
+    else:
+        arrays["tau"] = table.target[table.effect]
     if solution := optimum.average:
         arrays["gain"], arrays["bias"] = solution.gain, arrays["values"]
         arrays["gains"] = spread(solution.gains, np.nan)
@@ -105,12 +115,12 @@ def _dense(task: Task, labelling: Labelling, table: MachineTable, restarts: bool
     p[source, action, world.successor] = world.probability
     moves = np.zeros((count, observations * actions, count, observations))
     for state, effects in enumerate(table.effect):
-        effect = effects[letter]
-        target = table.target[effect]
+        effect, step = table.spread(effects[letter])
+        target, mass = table.target[effect], world.probability[step] * table.chance[effect]
         on = target < count
-        moves[state, row[on], target[on], world.successor[on]] = world.probability[on]
+        np.add.at(moves[state], (row[step[on]], target[on], world.successor[step[on]]), mass[on])
         if restarts:
-            ending = np.add.reduceat(world.probability * ~on, world.row_start[:-1])
+            ending = np.bincount(row[step], mass * ~on)
             moves[state, ending > 0, 0] += np.outer(ending[ending > 0], world.start)
     sets = next_states(task)
     belongs = np.zeros((len(sets.start) - 1, count), np.bool_)
@@ -125,18 +135,25 @@ def _dense(task: Task, labelling: Labelling, table: MachineTable, restarts: bool
     }
 
 
+def _paying(table: MachineTable) -> Any:
+    """The effects whose rewards a file lists: [Q, letters], or each outcome in turn."""
+    return np.arange(len(table.target)) if table.has_chances else table.effect
+
+
 def _nu(table: MachineTable, observations: int, actions: int) -> Floats:
-    """[Q, letters, O, A], with length 1 on an axis that no reward reads."""
+    """[Q, letters, O, A] or [outcomes, O, A], with length 1 on an axis that no reward reads."""
     source: Int64s = np.arange(observations if table.observation_stride.any() else 1)
     action: Int64s = np.arange(actions if table.action_stride.any() else 1)
-    needed = 16 * table.effect.size * len(source) * len(action)
+    effects = _paying(table)
+    needed = 16 * effects.size * len(source) * len(action)
     limits.DENSE_BYTES.require(needed, "ν", hint="`--sparse` (sparse=True) needs far less")
-    means: Floats = table.mean[table.slot(table.effect[..., None, None], source[:, None], action)]
+    means: Floats = table.mean[table.slot(effects[..., None, None], source[:, None], action)]
     return means
 
 
 def _sparse(task: Task, labelling: Labelling, table: MachineTable) -> dict[str, Any]:
     world, product, sets = task.world, task.product, next_states(task)
+    effects = _paying(table)
     return {
         "states": product.states,
         "P_indptr": product.row_start,
@@ -149,9 +166,9 @@ def _sparse(task: Task, labelling: Labelling, table: MachineTable) -> dict[str, 
         "L_source": labelling.source_class,
         "L_arrival": labelling.arrival_class,
         "L_table": labelling.letter,
-        "nu_first": table.first_slot[table.effect],
-        "nu_observation": table.observation_stride[table.effect],
-        "nu_action": table.action_stride[table.effect],
+        "nu_first": table.first_slot[effects],
+        "nu_observation": table.observation_stride[effects],
+        "nu_action": table.action_stride[effects],
         "nu_data": table.mean,
         "B_index": sets.number.ravel(),
         "B_indptr": sets.start,

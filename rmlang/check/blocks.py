@@ -65,7 +65,7 @@ def _turns(
 
 
 def block_scope(block: Node, outer: Scope) -> Scope:
-    """The scope of a rule's or a test's block, with its lets."""
+    """The scope of a rule's, an edge's or a test's block, with its lets."""
     if not block.find("let"):
         return outer
     scope = outer.inner(block, outer.repeats)
@@ -82,7 +82,7 @@ def require_expandable(statements: Sequence[Node], scope: Scope) -> None:
 
 def _count_turns(statements: Sequence[Node], scope: Scope) -> None:
     for node in statements:
-        if node.kind == "rule" and _has_loop(block := node.children[-1]):
+        if (block := _outcomes(node)) and _has_loop(block):
             _count_turns(block.children, block_scope(block, scope))
         elif node.kind in ("loop", "branch"):
             is_innermost = not any(map(_has_loop, node.children[1:]))
@@ -93,10 +93,14 @@ def _count_turns(statements: Sequence[Node], scope: Scope) -> None:
                     _count_turns(body, inner)
 
 
+def _outcomes(statement: Node) -> Node | None:
+    return statement.find("block") if statement.kind in ("rule", "edge") else None
+
+
 def _has_loop(block: Node) -> bool:
     """Whether a block has a loop, or something that may hold one, among its statements."""
     return any(
-        node.kind in ("loop", "branch") or (node.kind == "rule" and _has_loop(node.children[-1]))
+        node.kind in ("loop", "branch") or ((inner := _outcomes(node)) and _has_loop(inner))
         for node in block.children
     )
 

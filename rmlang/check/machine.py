@@ -12,6 +12,7 @@ from rmlang.check.blocks import (
     require_expandable,
     unroll,
 )
+from rmlang.check.branches import with_branches
 from rmlang.check.conditions import check_condition, with_when_hint
 from rmlang.check.formulas import Formulas
 from rmlang.check.lets import declare_lets
@@ -133,8 +134,9 @@ class MachineChecker:
         for name in origin.children:
             with self._report:
                 sources += map(self._source, self._spread_states(name, scope))
-        with self._report:
-            target = self.states.number(one_state(self._without_values(destination), scope))
+        if destination.kind != "block":
+            with self._report:
+                target = self._state(destination, scope)
         with self._report:
             guard = self._guard(node, scope)
         with self._report:
@@ -148,7 +150,17 @@ class MachineChecker:
         else:
             rank = Rank.ANY if origin.kind == "any" else Rank.OWN
         span = node.span
-        return [Edge(s, target, rank, guard, reward, span, condition, updates) for s in sources]
+        edges = [Edge(s, target, rank, guard, reward, span, condition, updates) for s in sources]
+        if destination.kind == "block":
+            return with_branches(edges, node, scope, self._state_or_stay, not self.variables)
+        return edges
+
+    def _state(self, node: Node, scope: Scope) -> int:
+        return self.states.number(one_state(self._without_values(node), scope))
+
+    def _state_or_stay(self, node: Node, scope: Scope) -> int | None:
+        is_stay = node.span.text == "stay" and "stay" not in self.states.families
+        return None if is_stay else self._state(node, scope)
 
     def _source(self, name: Name) -> int:
         number = self.states.number(name)

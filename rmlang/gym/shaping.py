@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from math import isfinite
 from numbers import Real
 
+import numpy as np
+
 from rmlang.diagnostics import did_you_mean, error
 from rmlang.verify.stepping import Stepper
 
@@ -40,10 +42,14 @@ def _from_values(stepper: Stepper, discount: float, sign: str) -> dict[str, floa
     from rmlang.objectives.shaping import machine_potentials
 
     states = stepper.machine.states
-    choices = [stepper.moves(state) for state in range(len(states))]
-    width = max(map(len, choices))
-    choices = [moves + moves[:1] * (width - len(moves)) for moves in choices]
-    targets = [[move.target for move in moves] for moves in choices]
-    rewards = [[move.mean for move in moves] for moves in choices]
-    minus_values = machine_potentials(targets, rewards, discount)
+    choices = [stepper.choices(state) for state in range(len(states))]
+    shape = len(states), max(map(len, choices)), max(len(m) for own in choices for m in own)
+    target, chance, reward = np.zeros(shape, np.int64), np.zeros(shape), np.zeros(shape[:2])
+    for state, own in enumerate(choices):
+        for choice, moves in enumerate(own + own[:1] * (shape[1] - len(own))):
+            for outcome, move in enumerate(moves):
+                place = state, choice, outcome
+                target[place], chance[place] = move.target, move.chance
+                reward[state, choice] += move.chance * move.mean
+    minus_values = machine_potentials(target, reward, discount, chance)
     return dict(zip(states, minus_values if sign == "-V" else 0 - minus_values, strict=True))

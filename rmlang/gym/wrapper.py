@@ -17,15 +17,15 @@ from rmlang.gym.shaping import shaping_potentials
 from rmlang.interop.gym_labels import TERMINATED, Labeller, Transition, as_labeller
 from rmlang.logic.clashes import clashes
 from rmlang.verify.label_sets import LabelReader
-from rmlang.verify.rewards import Noise, fixed_reward
-from rmlang.verify.stepping import Stepper, draw_reward
+from rmlang.verify.rewards import Noise, fixed_reward, rewards_of
+from rmlang.verify.stepping import Stepper, draw_outcome, draw_reward
 
 Observation = dict[str, Any]
 
 NO_EPISODE = "No episode is running: call `reset` first."
 _MOST_REMEMBERED = 100_000
-# A state, the next one, the mean reward, its noise, and whether the episode terminates.
-_Outcome = tuple[int, int, float, Noise, bool]
+# A chance, the next state, the mean reward, its noise, and whether the episode terminates.
+_Outcome = tuple[float, int, float, Noise, bool]
 _new = tuple.__new__  # much faster than a NamedTuple's own constructor
 
 
@@ -70,7 +70,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         gymnasium.Wrapper.__init__(self, env)
         self.machine = as_machine(machine)
         ir = self.machine._ir
-        for reward in [edge.reward for edge in ir.edges] + [r.reward for r in ir.step_rewards]:
+        for reward in rewards_of(ir):
             fixed_reward(reward)  # refuses one that reads a spec's world
         if found := clashes(ir):  # any label set may come, unlike in the machine's own world
             raise RmlangError(found)
@@ -78,14 +78,14 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         self._labeller, self._counterfactuals = as_labeller(labels), counterfactuals
         self._stepper, self._state_count = Stepper(ir), len(ir.states)
         self._reader = LabelReader(self._stepper)
-        self._outcomes: dict[tuple[frozenset[str], bool], list[_Outcome]] = {}
+        self._steps: dict[tuple[frozenset[str], bool], list[list[_Outcome]]] = {}
         self._discount = shaping
         self._potentials = shaping_potentials(self._stepper, shaping, potentials)
         self._on_termination = frozenset(ir.labels) & {TERMINATED}
         self.observation_space = observation_space(env.observation_space, len(self._potentials))
         self._state = self._state_count  # as after an episode
         self._observation: Any = None
-        self._seed_rewards(None)
+        self._seed(None)
 
     @property
     def potentials(self) -> dict[str, float]:
@@ -97,7 +97,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         first, info = self.env.reset(seed=seed, options=options)
         self._observation, self._state = _copied(first), 0
         if seed is not None:
-            self._seed_rewards(seed)
+            self._seed(seed)
         return {"observation": first, "machine_state": 0}, info
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
@@ -114,10 +114,12 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         if ended:
             labels |= self._on_termination
         if self._counterfactuals:
-            outcomes = self._outcomes.get((labels, ended)) or self._remember(labels, ended)
-            _, target, reward, noise, terminated = outcomes[state]
+            steps = self._steps.get((labels, ended)) or self._remember(labels, ended)
+            outcomes = steps[state]
         else:
-            _, target, reward, noise, terminated = self._outcome(state, labels, ended)
+            outcomes = self._outcomes(state, labels, ended)
+        taken = outcomes[0] if len(outcomes) == 1 else _drawn(outcomes, self._chance_rng)
+        _, target, reward, noise, terminated = taken
         if noise:
             reward = draw_reward(reward, noise, self._rng)
         self._state = target
@@ -126,32 +128,45 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         info = {**info, "labels": labels, "env_reward": paid}
         if self._counterfactuals:
             info["counterfactuals"] = experiences = []
-            for other, leads_to, pays, noise, ends in outcomes:
-                if noise:
-                    rng = self._counterfactual_rng
-                    pays = reward if other == state else draw_reward(pays, noise, rng)
+            rng = self._counterfactual_rng
+            for other, outcomes in enumerate(steps):
+                if other == state:
+                    leads_to, pays, ends = target, reward, terminated
+                else:
+                    taken = outcomes[0] if len(outcomes) == 1 else _drawn(outcomes, rng)
+                    _, leads_to, pays, noise, ends = taken
+                    if noise:
+                        pays = draw_reward(pays, noise, rng)
                 source = {"observation": before, "machine_state": other}
                 arrival = {"observation": self._observation, "machine_state": leads_to}
                 experiences.append(_new(Experience, (source, action, pays, arrival, ends)))
         return {"observation": after, "machine_state": target}, reward, terminated, truncated, info
 
-    def _outcome(self, state: int, labels: frozenset[str], ended: bool) -> _Outcome:
-        target, _, reward, noise = self._stepper.step(state, labels)
-        if self._discount:
-            ahead = 0.0 if ended else self._potentials[target]
-            reward += self._discount * ahead - self._potentials[state]
-        return state, target, reward, noise, True if ended else target >= self._state_count
-
-    def _remember(self, labels: frozenset[str], ended: bool) -> list[_Outcome]:
-        if len(self._outcomes) * self._state_count > _MOST_REMEMBERED:
-            self._outcomes.clear()
-        outcomes = [self._outcome(q, labels, ended) for q in range(self._state_count)]
-        self._outcomes[labels, ended] = outcomes
+    def _outcomes(self, state: int, labels: frozenset[str], ended: bool) -> list[_Outcome]:
+        outcomes = []
+        for target, _, reward, noise, chance in self._stepper.outcomes(state, labels):
+            if self._discount:
+                ahead = 0.0 if ended else self._potentials[target]
+                reward += self._discount * ahead - self._potentials[state]
+            ends = True if ended else target >= self._state_count
+            outcomes.append((chance, target, reward, noise, ends))
         return outcomes
 
-    def _seed_rewards(self, seed: int | None) -> None:
-        """Streams of their own, so that neither changes the trajectory or the other's draws."""
-        self._rng, self._counterfactual_rng = np.random.default_rng(seed).spawn(2)
+    def _remember(self, labels: frozenset[str], ended: bool) -> list[list[_Outcome]]:
+        if len(self._steps) * self._state_count > _MOST_REMEMBERED:
+            self._steps.clear()
+        steps = [self._outcomes(q, labels, ended) for q in range(self._state_count)]
+        self._steps[labels, ended] = steps
+        return steps
+
+    def _seed(self, seed: int | None) -> None:
+        """Streams of their own, so that none changes the environment's draws or another's."""
+        streams = np.random.default_rng(seed).spawn(3)
+        self._rng, self._counterfactual_rng, self._chance_rng = streams
+
+
+def _drawn(outcomes: list[_Outcome], rng: np.random.Generator) -> _Outcome:
+    return outcomes[draw_outcome([outcome[0] for outcome in outcomes], rng)]
 
 
 def _copied(observation: Any) -> Any:

@@ -18,6 +18,7 @@ from rmlang.interop.prism_episodes import ENDED, Episodes
 from rmlang.interop.prism_names import Names, comment, distribution, number
 from rmlang.ir.expressions import Enum
 from rmlang.ir.objective import AVERAGE, Objective
+from rmlang.ir.state_names import covers
 from rmlang.model.classes import classify
 from rmlang.model.rows import owners
 from rmlang.model.task import Task
@@ -251,8 +252,10 @@ class _Export:
         for q, state in enumerate(machine.states if len(machine.states) <= _MOST_NAMED else ()):
             yield _label(names, state, self._when(f"{self._variables[-1]}={q}"))
         finals = machine.finals if self._episodes and len(machine.finals) <= _MOST_NAMED else ()
-        for q, state in enumerate(finals, len(machine.states)):
-            yield _label(names, state, f"{self._variables[-1]}={q}")
+        # As in `best_chance`, a sum's `done` holds in `done+fined` too.
+        for state in dict.fromkeys([*finals, *(p for name in finals for p in name.split("+"))]):
+            ends = (q for q, name in enumerate(finals, len(machine.states)) if covers(state, name))
+            yield _label(names, state, " | ".join(f"{self._variables[-1]}={q}" for q in ends))
 
     def _observed_labels(self) -> Iterator[tuple[str, Bools]]:
         world = self._task.world

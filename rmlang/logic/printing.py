@@ -23,6 +23,7 @@ from rmlang.logic.guards import fold
 
 _LINE_WIDTH = 96
 _MOST_STEPS_SHOWN = 30
+_MOST_OUTCOMES_SHOWN = 6
 
 
 def number_text(number: float) -> str:
@@ -98,7 +99,24 @@ def pays_nothing(reward: Reward) -> bool:
 
 def effect_text(machine: Machine, edge: Edge) -> str:
     """Such as "goes to `done` and pays 1"."""
+    if edge.branches:
+        return f"goes by chance to `{_target_text(machine, edge, _MOST_OUTCOMES_SHOWN)}`"
     return f"goes to `{machine.state_name(edge.target)}` and pays {reward_text(edge.reward)}"
+
+
+def _target_text(machine: Machine, edge: Edge, most: int | None = None) -> str:
+    """What follows the arrow of a flat machine's edge."""
+    if not edge.branches:
+        return machine.state_name(edge.target)
+    listed = [
+        f"{branch.chance:.15g}: {machine.state_name(branch.target)}{_paid_text(branch)}"
+        for branch in edge.branches[:most]
+    ]
+    return f"{{ {';  '.join(listed + ['...'] * (len(listed) < len(edge.branches)))} }}"
+
+
+def _paid_text(outcome: Edge) -> str:
+    return "" if pays_nothing(outcome.reward) else f" reward {reward_text(outcome.reward)}"
 
 
 def machine_text(machine: Machine) -> str:
@@ -114,8 +132,8 @@ def machine_text(machine: Machine) -> str:
     for edge in machine.edges:
         source = "any" if edge.source is None else names[edge.source]
         when = "otherwise" if edge.rank >= Rank.OTHERWISE else f"on {guard_text(edge.guard)}"
-        paid = "" if pays_nothing(edge.reward) else f" reward {reward_text(edge.reward)}"
-        lines.append(f"{source} -> {names[edge.target]} {when}{paid}")
+        paid = "" if edge.branches else _paid_text(edge)
+        lines.append(f"{source} -> {_target_text(machine, edge)} {when}{paid}")
     for step in machine.step_rewards:
         when = "" if step.guard == TRUE else f" on {guard_text(step.guard)}"
         lines.append(f"always{when} reward {reward_text(step.reward)}")

@@ -1,6 +1,6 @@
 """What each state of a machine does on every label set, as diagrams."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -11,9 +11,19 @@ from rmlang.logic.printing import reward_text
 
 
 def same_effect(first: Edge, second: Edge) -> bool:
+    if first.branches or second.branches:
+        return _effect(first) == _effect(second)
     return first.target == second.target and (
         first.reward is second.reward or reward_text(first.reward) == reward_text(second.reward)
     )
+
+
+def _effect(edge: Edge) -> frozenset[tuple[tuple[int, str], str]]:
+    """The chance of each target and reward, but for rounding."""
+    chances = defaultdict[tuple[int, str], float](float)
+    for outcome in edge.outcomes:
+        chances[outcome.target, reward_text(outcome.reward)] += outcome.chance
+    return frozenset((key, f"{chance:.12g}") for key, chance in chances.items())
 
 
 def ranked_edges(machine: Machine) -> list[list[list[Edge]]]:
@@ -79,10 +89,10 @@ class Regions:
     def _cover(self, edges: list[Edge]) -> tuple[int, int]:
         """Where one of a rank's edges matches, and where two with different effects do."""
         if edges[0] not in self._covers:
-            diagrams, effects = self.diagrams, dict[tuple[int, str], list[int]]()
+            diagrams, effects = self.diagrams, dict[object, list[int]]()
             sharing = Counter(edge.target for edge in edges)
             for edge in edges:
-                effect = edge.target, reward_text(edge.reward) if sharing[edge.target] > 1 else ""
+                effect = _effect(edge) if edge.branches or sharing[edge.target] > 1 else edge.target
                 effects.setdefault(effect, []).append(self.guard[edge])
             row = sorted(map(diagrams.any_of, effects.values()), key=diagrams.level.__getitem__)
             overlaps: list[int] = []

@@ -1,16 +1,20 @@
 """The sum of machines as one flat machine. All read the same labels, and their rewards add up."""
 
+import math
 from collections.abc import Sequence
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 from attrs import evolve
 
 from rmlang import limits
 from rmlang.diagnostics import Span
+from rmlang.ir.formulas import Formula
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward, StepReward
 from rmlang.ir.machine_values import Valuation
 from rmlang.ir.state_names import joined
+from rmlang.logic.chances import edge_with
 from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
 from rmlang.logic.printing import reward_text
 from rmlang.logic.regions import Regions, guards_of
@@ -18,21 +22,27 @@ from rmlang.logic.reward_sums import added
 from rmlang.logic.shortening import Shortener
 
 _State = tuple[int, ...]  # of each part
+_Origins = tuple[Edge | StepReward, ...]
 _LIMIT_HINT = "a sum has a state for each combination of states that its parts can be in"
 
 
 class _Move(NamedTuple):
-    """What a part, or the whole sum, does on a step."""
+    """One outcome of what a part, or the whole sum, does on a step."""
 
     target: int
     reward: Reward
     values: Valuation
-    origins: tuple[Edge | StepReward, ...]
+    chance: float
+    origins: _Origins
 
 
 class _Moves(NamedTuple):
     regions: tuple[int, ...]
-    moves: list[_Move]
+    moves: list[list[_Move]]  # the outcomes in each region
+
+
+# A region, and its outcomes: each part's move, and where they lead.
+_Step = tuple[int, list[tuple[tuple[_Move, ...], _State]]]
 
 
 def machine_sum(name: str, parts: Sequence[Machine], span: Span | None) -> Machine:
@@ -57,7 +67,7 @@ class _Sum:
     def machine(self) -> Machine:
         parts, steps = self._parts, self._explore()
         states = sorted(steps)
-        reached = {after for listed in steps.values() for _, _, after in listed}
+        reached = {after for listed in steps.values() for _, ends in listed for _, after in ends}
         endings = {after: self._ending(after) for after in sorted(reached - steps.keys())}
         finals = {name: len(states) + n for n, name in enumerate(dict.fromkeys(endings.values()))}
         number = {state: index for index, state in enumerate(states)}
@@ -69,13 +79,10 @@ class _Sum:
         labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
         guard = Shortener(self._diagrams, labels).guard
         edges = tuple(
-            Edge(
-                source, move.target, Rank.OWN, guard(region), move.reward, self._span,
-                origins=move.origins, values=move.values,
-            )
+            self._edge(source, guard(region), moves, origins)
             for source, state in enumerate(states)
-            for region, move in self._merged(steps[state], number)
-        )  # fmt: skip
+            for region, moves, origins in self._merged(steps[state], number)
+        )
         return Machine(
             self._name,
             states=tuple(joined(map(Machine.state_name, parts, state)) for state in states),
@@ -94,33 +101,49 @@ class _Sum:
             part_states=tuple(states),
         )
 
-    def _explore(self) -> dict[_State, list[tuple[int, list[_Move], _State]]]:
-        """Each reachable state with its steps: a region, each part's move, and where they lead."""
+    def _edge(self, source: int, guard: Formula, moves: list[_Move], origins: _Origins) -> Edge:
+        outcomes = [
+            Edge(
+                source, move.target, Rank.OWN, guard, move.reward, self._span,
+                origins=origins, values=move.values, chance=move.chance,
+            )
+            for move in moves
+        ]  # fmt: skip
+        return outcomes[0] if moves[0].chance == 1 and not moves[1:] else edge_with(outcomes)
+
+    def _explore(self) -> dict[_State, list[_Step]]:
+        """Each reachable state with its steps. The parts toss their coins independently."""
         start, title = (0,) * len(self._parts), f"machine `{self._name}`"
         sizes = [len(part.states) for part in self._parts]
         steps, queue, seen, count = {}, [start], {start}, 0
         for state in queue:
             each = [self._moves(part, at) for part, at in enumerate(state)]
-            found = steps[state] = list[tuple[int, list[_Move], _State]]()
+            found = steps[state] = list[_Step]()
             for region, choices in self._overlaps(tuple(part.regions for part in each)):
-                moves = [part.moves[choice] for part, choice in zip(each, choices, strict=True)]
-                after = tuple([move.target for move in moves])
-                found.append((region, moves, after))
-                if after not in seen:
-                    seen.add(after)
-                    if all(map(int.__lt__, after, sizes)):
-                        queue.append(after)
-            count += len(found)
+                tosses = [part.moves[choice] for part, choice in zip(each, choices, strict=True)]
+                count += math.prod(map(len, tosses))
+                limits.UNFOLDED_EDGES.require(count, title, self._span, _LIMIT_HINT)
+                outcomes = []
+                for moves in product(*tosses):
+                    after = tuple([move.target for move in moves])
+                    outcomes.append((moves, after))
+                    if after not in seen:
+                        seen.add(after)
+                        if all(map(int.__lt__, after, sizes)):
+                            queue.append(after)
+                found.append((region, outcomes))
             limits.UNFOLDED_STATES.require(len(queue), title, self._span, _LIMIT_HINT)
-            limits.UNFOLDED_EDGES.require(count, title, self._span, _LIMIT_HINT)
         return steps
 
     def _find_moves(self, number: int, state: int) -> _Moves:
         part, taken = self._parts[number], self._regions[number].taken(state)
         moves = [
-            _Move(edge.target, edge.reward, edge.values, edge.origins or (edge,))
+            [
+                _Move(one.target, one.reward, one.values, one.chance, edge.origins or (edge,))
+                for one in edge.outcomes
+            ]
             if edge
-            else _Move(state, NO_REWARD, part.values_in(state), ())
+            else [_Move(state, NO_REWARD, part.values_in(state), 1.0, ())]
             for edge in taken
         ]
         return _Moves(tuple(taken.values()), moves)
@@ -145,21 +168,27 @@ class _Sum:
         return joined(part.state_name(state) for part, state in pairs if state >= len(part.states))
 
     def _merged(
-        self, steps: list[tuple[int, list[_Move], _State]], number: dict[_State, int]
-    ) -> list[tuple[int, _Move]]:
-        """One move for the steps that have the same effect. It leaves out that all parts stay."""
-        merged: dict[tuple[int, str, Valuation], tuple[int, _Move]] = {}
-        for region, moves, after in steps:
-            _, rewards, values, origins = zip(*moves, strict=True)
-            move = _Move(number[after], self._added(rewards), sum(values, ()), sum(origins, ()))
-            if move.origins:
-                key = move.target, self._text(move.reward), move.values
-                if earlier := merged.get(key):
+        self, steps: list[_Step], number: dict[_State, int]
+    ) -> list[tuple[int, list[_Move], _Origins]]:
+        """One for the steps that have the same effect. It leaves out that all parts stay."""
+        merged: dict[object, tuple[int, list[_Move], _Origins]] = {}
+        for region, outcomes in steps:
+            distinct: dict[tuple[int, str, Valuation], _Move] = {}
+            for moves, after in outcomes:
+                _, rewards, each, chances, sources = zip(*moves, strict=True)
+                reward, values, origins = self._added(rewards), sum(each, ()), sum(sources, ())
+                key, chance = (number[after], self._text(reward), values), math.prod(chances)
+                if key in distinct:
+                    chance += distinct[key].chance
+                distinct[key] = _Move(key[0], reward, values, chance, origins)
+            if origins:
+                effect: object = key
+                if len(distinct) > 1:
+                    effect = frozenset((k, f"{move.chance:.12g}") for k, move in distinct.items())
+                if earlier := merged.get(effect):
                     region = self._diagrams.either(region, earlier[0])
-                    move = move._replace(
-                        origins=(*dict.fromkeys(earlier[1].origins + move.origins),)
-                    )
-                merged[key] = region, move
+                    origins = (*dict.fromkeys(earlier[2] + origins),)
+                merged[effect] = region, list(distinct.values()), origins
         return list(merged.values())
 
 

@@ -15,6 +15,7 @@ from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward, StepReward
 from rmlang.ir.machine_values import Function, Valuation, substituted, variables_read
 from rmlang.ir.state_names import with_values
 from rmlang.ir.walk import MACHINE, reads
+from rmlang.logic.chances import edge_with, merged, possible_branches
 from rmlang.logic.diagrams import NOTHING
 from rmlang.logic.expression_text import value_text
 from rmlang.logic.guards import conjunction, negation
@@ -33,6 +34,10 @@ class _Choice(NamedTuple):
     guard: Formula
     region: int
     paid: tuple[StepReward, ...]
+
+
+# A written outcome, its chance, and where it leads.
+_Outcome = tuple[Edge, float, _State]
 
 
 def unfold(written: Machine) -> Machine:
@@ -68,9 +73,13 @@ class _Unfolder:
         number = {state: index for index, state in enumerate(states)}
         edges = []
         for source, state in enumerate(states):
-            for choice, after in moves[state]:
-                target = number[after] if after[0] < count else after[0] - count + len(states)
-                edges.append(self._edge(state, choice, source, target, after[1]))
+            for choice, outcomes in moves[state]:
+                made = []
+                for outcome in outcomes:
+                    after = outcome[2]
+                    target = number[after] if after[0] < count else after[0] - count + len(states)
+                    made.append(self._edge(state, choice, outcome, source, target))
+                edges.append(edge_with(merged(made)) if choice.edge.branches else made[0])
         origins = (*(state for state, _ in states), *range(count, count + len(written.finals)))
         return evolve(
             written,
@@ -82,20 +91,22 @@ class _Unfolder:
             unfolding=Unfolding(written, origins, frozenset(self._enabled)),
         )
 
-    def _explore(self) -> dict[_State, list[tuple[_Choice, _State]]]:
+    def _explore(self) -> dict[_State, list[tuple[_Choice, list[_Outcome]]]]:
         """Each reachable state with its moves. It is breadth first, so witnesses are shortest."""
         moves, queue, tried = {}, [self._start], 0
         span, count = self._written.span, len(self._written.states)
         for state in queue:
             try:
                 choices = self._choices(state)
-                moves[state] = [(choice, self._after(choice.edge, state)) for choice in choices]
+                moves[state] = [(choice, self._outcomes(choice.edge, state)) for choice in choices]
             except RmlangError as fault:
                 raise self._with_trace(fault, state) from None
-            for choice, after in moves[state]:
-                if after[0] < count and after not in self._came_from:
-                    self._came_from[after] = state, choice
-                    queue.append(after)
+            for choice, outcomes in moves[state]:
+                tried += len(outcomes) - 1
+                for _, _, after in outcomes:
+                    if after[0] < count and after not in self._came_from:
+                        self._came_from[after] = state, choice
+                        queue.append(after)
             tried += max(len(self._tried[state[0]]), len(choices))
             limits.UNFOLDED_STATES.require(len(queue), self._title, span, _LIMIT_HINT)
             limits.UNFOLDED_EDGES.require(tried, self._title, span, _LIMIT_HINT)
@@ -139,11 +150,18 @@ class _Unfolder:
                 narrowed = conjunction([choice.guard, guard])
                 yield _Choice(choice.edge, narrowed, region, choice.paid + more)
 
-    def _after(self, edge: Edge, state: _State) -> _State:
-        if not edge.updates:
-            return edge.target, state[1]
+    def _outcomes(self, edge: Edge, state: _State) -> list[_Outcome]:
+        """An outcome whose chance is 0 here makes no updates, so it cannot leave a range."""
+        if not edge.branches:
+            return [(edge, 1.0, self._after(edge, edge, state))]
+        possible = possible_branches(edge, lambda chance: self._function(chance)(state[1]))
+        return [(branch, chance, self._after(edge, branch, state)) for branch, chance in possible]
+
+    def _after(self, edge: Edge, outcome: Edge, state: _State) -> _State:
+        if not outcome.updates:
+            return outcome.target, state[1]
         values = list(state[1])
-        for update in edge.updates:
+        for update in outcome.updates:
             variable = self._written.variables[update.variable]
             value = values[update.variable] = int(self._function(update.value)(state[1]))
             if not variable.low <= value <= variable.high:
@@ -153,18 +171,18 @@ class _Unfolder:
                     "out-of-range",
                     f"`{name}` would become {value}, outside its range {ends}",
                     update.span,
-                    witness=self._trace(state, edge, (edge.target, tuple(values))),
+                    witness=self._trace(state, edge, (outcome.target, tuple(values))),
                     hint=f"give the edge a condition such as `when {name} {bound}`, "
                     "or use `min`, `max` or `clamp`",
                 )
-        return edge.target, tuple(values)
+        return outcome.target, tuple(values)
 
     def _edge(
-        self, state: _State, choice: _Choice, source: int, target: int, values: Valuation
+        self, state: _State, choice: _Choice, outcome: _Outcome, source: int, target: int
     ) -> Edge:
-        edge = choice.edge
+        edge, (written, chance, (_, values)) = choice.edge, outcome
         try:
-            reward = self._reward(edge.reward)(state[1])
+            reward = self._reward(written.reward)(state[1])
             if choice.paid:
                 reward = added([reward, *(self._reward(p.reward)(state[1]) for p in choice.paid)])
         except RmlangError as fault:
@@ -176,7 +194,7 @@ class _Unfolder:
             origins = edge, *origins
         return Edge(
             source, target, rank, choice.guard, reward, origins[0].span,
-            origins=origins, values=values,
+            origins=origins, values=values, chance=chance,
         )  # fmt: skip
 
     def _reward_function(self, reward: Reward) -> Callable[[Valuation], Reward]:

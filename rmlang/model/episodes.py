@@ -4,6 +4,7 @@ from attrs import evolve
 
 from rmlang.ir.formulas import Holds
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank
+from rmlang.logic.chances import edge_with, merged
 from rmlang.logic.guards import conjunction, negation
 
 
@@ -16,11 +17,15 @@ def ending_on(machine: Machine, label: str) -> Machine:
     ends, final = Holds(label), len(names)
     edges = []
     for edge in machine.edges:
-        if edge.target >= len(machine.states):
+        if all(outcome.target >= len(machine.states) for outcome in edge.outcomes):
             edges.append(edge)
-        else:
-            edges.append(evolve(edge, guard=conjunction([edge.guard, negation(ends)])))
-            edges.append(evolve(edge, guard=conjunction([edge.guard, ends]), target=final))
+            continue
+        ended = [
+            outcome if outcome.target >= len(machine.states) else evolve(outcome, target=final)
+            for outcome in edge.outcomes
+        ]
+        edges.append(evolve(edge, guard=conjunction([edge.guard, negation(ends)])))
+        edges.append(evolve(edge_with(merged(ended)), guard=conjunction([edge.guard, ends])))
     if all(edge.rank != Rank.ANY_OTHERWISE for edge in edges):
         edges.append(Edge(None, final, Rank.ANY_OTHERWISE, ends, NO_REWARD))
     name = label

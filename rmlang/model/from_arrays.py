@@ -7,10 +7,11 @@ import numpy as np
 
 from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.diagnostics import Diagnostic, error
+from rmlang.ir.probabilities import ROUNDING, SUM_TOLERANCE, sum_message
 from rmlang.ir.world import Variable
 from rmlang.model.given_labels import GivenLabels, as_array, given_labelling
 from rmlang.model.given_matrices import Entries, Layout, is_matrix_list, read_entries
-from rmlang.model.problems import ROUNDING, SUM_TOLERANCE, Problem, Steps, report, sum_message
+from rmlang.model.problems import Problem, Steps, report
 from rmlang.model.rows import Rows, merged_rows, reachable, restricted
 from rmlang.model.world import World
 

@@ -39,6 +39,14 @@ class MachineTable:
     def has_chances(self) -> bool:
         return bool(self.outcomes.max() > 1)
 
+    @property
+    def branch(self) -> Int64s:
+        """[effects]: its place in its group, and so among the outcomes of its edge."""
+        firsts = np.unique(self.effect)
+        effects, group = self.spread(firsts)
+        places: Int64s = effects - firsts[group]
+        return places
+
     def spread(self, first: Any) -> tuple[Int64s, Int64s]:
         """All effects of the groups that begin at `first`, and the index in `first` of each."""
         sizes = self.outcomes[first]

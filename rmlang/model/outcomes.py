@@ -9,18 +9,18 @@ import numpy as np
 from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.diagnostics import Diagnostic
 from rmlang.ir.expressions import Expression
+from rmlang.ir.probabilities import (
+    ROUNDING,
+    SUM_TOLERANCE,
+    negative_message,
+    rounded_rest,
+    sum_hint,
+    sum_message,
+)
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.world import Outcome, Rule, Update, World
 from rmlang.model.codes import Coding
-from rmlang.model.problems import (
-    ROUNDING,
-    SUM_TOLERANCE,
-    Problem,
-    Steps,
-    chosen,
-    rounded_rest,
-    sum_message,
-)
+from rmlang.model.problems import Problem, Steps, chosen
 
 
 class Moves(NamedTuple):
@@ -137,18 +137,13 @@ class Mover:
                 self._problems.append(Problem(chosen(rows, part), explain))
 
     def _negative(self, probability: Expression, row: int) -> Diagnostic:
-        message = f"the probability {self._steps.value(probability, row):.12g} is negative"
+        message = negative_message(self._steps.value(probability, row))
         return Diagnostic("negative-probability", message, probability.span)
 
     def _wrong_sum(self, rule: Rule, row: int) -> Diagnostic:
         stated = [outcome.probability for outcome in rule.outcomes]
         total = sum(self._steps.value(mass, row) for mass in stated if mass is not None)
-        hint = None
-        if abs(total - 1) < 0.02:
-            hint = "write fractions exactly, as in `1/3`, or let `else:` take the rest"
-        elif total < 1:
-            hint = "`else: stay` takes the remaining mass"
-        return Diagnostic("probability-sum", sum_message(total), rule.span, hint=hint)
+        return Diagnostic("probability-sum", sum_message(total), rule.span, hint=sum_hint(total))
 
     def _bad_update(self, update: Update, row: int) -> Diagnostic:
         source, action = divmod(row, len(self._world.actions))

@@ -14,8 +14,6 @@ from rmlang.ir.world import Variable
 from rmlang.model.world import describe_valuation
 
 MOST_TOLD = 10
-SUM_TOLERANCE = 1e-9
-ROUNDING = 1e-12  # a negative mass this small is 0
 
 
 class Steps(NamedTuple):
@@ -83,15 +81,3 @@ def chosen(rows: Int64s, mask: Any) -> Int64s:
     """The rows where a mask, which may be one truth value for all, holds."""
     selected: Int64s = rows[np.broadcast_to(mask, rows.shape)]
     return selected
-
-
-def rounded_rest(outcomes: int) -> float:
-    """The most that rounding may leave for the `else` of a rule with so many outcomes.
-
-    A chance is allowed two units in the last place of 1, as it may be a difference such as 1 - p.
-    """
-    return min(2 * outcomes * 2.0**-52, ROUNDING)
-
-
-def sum_message(total: float) -> str:
-    return f"the probabilities sum to {total:.12g}, not 1"

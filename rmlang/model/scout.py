@@ -12,11 +12,11 @@ import numpy as np
 
 from rmlang.arrays import Int64s
 from rmlang.ir.expressions import Action, Apply, Constant, Expression, Lookup, Read
+from rmlang.ir.probabilities import rounded_rest
 from rmlang.ir.walk import Visit, fold, operands
 from rmlang.ir.world import Outcome, Rule, World
 from rmlang.model import scout_kernel as op
 from rmlang.model.codes import Coding
-from rmlang.model.problems import rounded_rest
 from rmlang.model.rows import offsets
 from rmlang.model.rules import Pins
 

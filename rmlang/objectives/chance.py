@@ -4,6 +4,7 @@ import numpy as np
 
 from rmlang.analysis.graphs import UNREACHED
 from rmlang.diagnostics import did_you_mean, error, spell_list
+from rmlang.ir.state_names import covers
 from rmlang.model.task import Task
 from rmlang.objectives.episodes import (
     endings,
@@ -19,15 +20,19 @@ from rmlang.objectives.sums import certifying
 
 
 def best_chance(task: Task, final: str) -> float:
-    """It is the optimal total if entering that state pays 1, and nothing else pays."""
+    """It is the optimal total if entering that state pays 1, and nothing else pays.
+
+    In a sum, `done` also stands for `done+fined`, in which two parts end at once.
+    """
     finals = task.machine.finals
-    if final not in finals:
+    meant = [number for number, name in enumerate(finals) if covers(str(final), name)]
+    if not meant:
         known = spell_list([f"`{name}`" for name in finals]) or "none"
         message = f"`{final}` is no final state of `{task.machine.name}`, which has {known}"
         raise error("unknown-state", message, hint=did_you_mean(str(final), finals))
     mdp = episodic_mdp(task.product)
     rows, entered, chances = endings(task)
-    wanted = entered == finals.index(final)
+    wanted = np.isin(entered, meant)
     reward, fails = np.zeros(mdp.reward.shape), np.zeros(mdp.reward.shape, np.bool_)
     np.add.at(reward.reshape(-1), rows[wanted], chances[wanted])
     fails.flat[rows[~wanted]] = True

@@ -108,9 +108,10 @@ def endings(task: Task) -> tuple[Int64s, Int64s, Floats]:
     steps = Rows(world.row_start, world.letter, world.probability)
     start, letter, chance = steps.take(o * len(world.actions) + action)
     source = owners(start)
-    final = table.target[table.effect[q[source], letter]] - np.int64(len(task.machine.states))
+    effect, step = table.spread(table.effect[q[source], letter])
+    final = table.target[effect] - np.int64(len(task.machine.states))
     ends = final >= 0
-    return rows[source[ends]], final[ends], chance[ends]
+    return rows[source[step[ends]]], final[ends], (chance[step] * table.chance[effect])[ends]
 
 
 def row_numbers(mdp: Mdp) -> Int64s:

@@ -14,6 +14,7 @@ class _Habit(NamedTuple):
     beside: str = ""  # a keyword that starts statements in the same block
 
 
+_OUTCOME_OF_EDGE = "an outcome of an edge"  # stands among the starters of their block
 COMMENT_HINT = "a comment starts with `#`"
 _QUOTES = 'text and cell characters take straight double quotes: `"A"`'
 _VARIABLE = "write `var x: 0..9`, `var key: bool` or `var place: {hall, lab}`"
@@ -29,6 +30,9 @@ _AN_UPDATE = r"\{|(do|set|then)\b|,?\s*\w+\s*['+*/:-]\s*=|\w+\s*=(?!=)|[-+*]="
 _WHEN = "labels follow `on`, and variables `when`: `on apple when n < 3`, or `on true when n < 3`"
 _CLAUSES = "an edge reads `FROM -> TO on GUARD when CONDITION with UPDATES reward R`, in that order"
 _SUM = "machines are combined by `+`: `machine Both = First + Second`"
+_CHANCES = "an edge with chances reads `fetching -> { 0.9: carrying;  else: stay } on coffee`"
+_BRANCH = "write each outcome as `0.9: TO with UPDATES reward R`, on its own line or after a `;`"
+_GUARD_LAST = "the guard follows the braces: `fetching -> { 0.9: carrying;  else: stay } on coffee`"
 _EDGE = "an edge reads `FROM -> TO on GUARD`, or `FROM -> TO otherwise`"
 
 # The first that matches is shown.
@@ -56,6 +60,16 @@ _HABITS = (
     _Habit(r"", r"\^", "a power is written `**`"),
     _Habit(r"", r"\?", "a choice is written `a if condition else b`"),
     _Habit(r"", r"\.\.\.|…|to\b", "a range has two dots, and includes both ends: `0..9`"),
+    _Habit(r"^", r"[\d.]+\s*(->|:)", _CHANCES, beside="states"),
+    _Habit(r"->\s*", r"[\d.]|[(\[]\s*[\d.]", _CHANCES, "{", "states"),
+    _Habit(r"->\s*\w+\s*", r":|\d", _CHANCES, "otherwise"),
+    _Habit(r"->\s*on\s+", r".*\{", _GUARD_LAST, "otherwise"),
+    _Habit(r"", r"->|=>", _BRANCH, ":", _OUTCOME_OF_EDGE),
+    _Habit(r"->[^{]*", r"(with\s+)?(prob|probability|chance)\b|@", _CHANCES, beside="states"),
+    _Habit(r"->.*\bwith\s+(prob|probability|chance|[\d.]+)\s*", r"", _CHANCES, beside="states"),
+    _Habit(r"->.*\bon\b.*", r"\{\s*([\d.]|\w+\s*:|$)", _GUARD_LAST, beside="states"),
+    _Habit(r"^\w+\s*", r"on\b.*\{", _GUARD_LAST, "->", "states"),
+    _Habit(r"", r"on\b|when\b", _GUARD_LAST, "_END", _OUTCOME_OF_EDGE),
     _Habit(r"->.*\bwith\b.*'\s*=.*'\s*", r"=", "separate updates with commas", beside="states"),
     _Habit(r"->.*\bwith\b[^=]*", r"", _WITH, beside="states"),
     _Habit(r"->.*\bwith\b.*,[^=]*", r"", _WITH, "'", "states"),
@@ -80,6 +94,8 @@ _HABITS = (
     _Habit(r"\}\s*else\s+", r"if\b", "nest it: `else { if CONDITION { ... } }`"),
     _Habit(r"\d", r"%", "write a probability as a fraction of 1: `0.7`"),
     _Habit(r"\d%", r":", "write a probability as a fraction of 1: `0.7`"),
+    _Habit(r"\bwith\b[^=]*", r"", _WITH, "'", _OUTCOME_OF_EDGE),
+    _Habit(r"", r"", _BRANCH, beside=_OUTCOME_OF_EDGE),
     _Habit(r"(?<![\w.])[\d.]+", r"[^\W\d]|\(", "a product needs its `*`: `2 * x`", "**"),
     _Habit(r":\s*\(.*", r"=", _OUTCOMES + ", with no `( )` or `+`", beside="stay"),
     _Habit(r"^\(.*'\s*", r"=", "an update takes no parentheses: `x' = 1`", beside="stay"),
@@ -143,7 +159,14 @@ _SYNONYMS = {
 _NO_STATEMENTS = {"NAME", "NUMBER", "STRING", "any", "action", "not", "true", "false"}
 
 
+def is_within_edge(starters: set[str]) -> bool:
+    """Whether statements that begin so are the outcomes of an edge, which no keyword marks."""
+    return "else" in starters and "stay" not in starters
+
+
 def habit_hint(before: str, after: str, expected: set[str], starters: set[str]) -> str | None:
+    if is_within_edge(starters):
+        starters = starters | {_OUTCOME_OF_EDGE}
     for habit in _HABITS:
         if (
             (not habit.expecting or habit.expecting in expected)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from rmlang.diagnostics import Diagnostic, Note, Span, spell_list
-from rmlang.syntax.habits import COMMENT_HINT, habit_hint, statement_hint
+from rmlang.syntax.habits import COMMENT_HINT, habit_hint, is_within_edge, statement_hint
 from rmlang.syntax.lexer import OPERATORS, RESERVED
 from rmlang.syntax.tree import Impasse, Node
 
@@ -76,6 +76,8 @@ def _quoted(token: Node) -> str:
 
 
 def _place(starters: set[str]) -> str:
+    if is_within_edge(starters):
+        return "among an edge's outcomes"
     places = {"world": "outside a world or machine", "label": "in a world", "stay": "in a rule",
               "states": "in a machine", "expect": "in a test"}  # fmt: skip
     return next(place for keyword, place in places.items() if keyword in starters)

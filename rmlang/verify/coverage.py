@@ -20,7 +20,7 @@ class Coverage:
         edges = task.machine.edges
         self._rank = np.array([*(edge.rank for edge in edges), STAY])
         self.taken = {edges[n] for n in task.table.edge[task.fired].tolist() if n != STAY}
-        self.reached = {0, *(edge.target for edge in self.taken)}
+        self.reached = {0, *(outcome.target for edge in self.taken for outcome in edge.outcomes)}
 
     def emits(self, guard: Formula) -> bool:
         """Whether the guard holds on some step of the world."""

@@ -29,7 +29,7 @@ def machine_warnings(
     yield from _step_reward_warnings(machine, run)
     if machine.from_goal:
         # It covers every label set, so most worlds leave some of its edges idle.
-        paying = [edge for edge in machine.edges if not pays_nothing(edge.reward)]
+        paying = [edge for edge in machine.edges if _pays(edge)]
         if run and paying and run.taken.isdisjoint(paying):
             message = f"this goal's reward cannot be earned in world `{run.world_name}`"
             yield warning("unearned-reward", message, machine.span)
@@ -38,7 +38,7 @@ def machine_warnings(
     regions = Regions(written)
     if machine.unfolding:
         possible = {edge for edge in written.edges if edge in copies}
-        reached = {0, *(edge.target for edge in possible)}
+        reached = {0, *(machine.unfolding.states[outcome.target] for outcome in machine.outcomes)}
         yield from _varying_reward_warnings(machine, copies, run)
     else:
         reached, possible = _explore(regions)
@@ -53,8 +53,18 @@ def machine_warnings(
         elif run:
             flat = [(e, copy) for e in edges if e in possible for copy in copies.get(e, [e])]
             if not any(run.fires(copy) for _, copy in flat):
-                idle = [evolve(copy, guard=edge.guard, reward=edge.reward) for edge, copy in flat]
+                idle = [_as_written(copy, edge) for edge, copy in flat]
                 yield from _idle_edge(machine, idle, run)
+
+
+def _pays(edge: Edge) -> bool:
+    return not all(pays_nothing(outcome.reward) for outcome in edge.outcomes)
+
+
+def _as_written(copy: Edge, edge: Edge) -> Edge:
+    """An unfolded edge with the written guard, which pays if the written edge does."""
+    reward = next(filter(_pays, edge.outcomes), edge).reward
+    return evolve(copy, guard=edge.guard, reward=reward, branches=())
 
 
 def _copies(machine: Machine) -> dict[Edge | StepReward, list[Edge]]:
@@ -75,7 +85,7 @@ def _sum_warnings(machine: Machine, task: Task | None) -> Iterator[Diagnostic]:
     yield from found
     taken = Coverage(task).taken if task else machine.edges
     edges = (edge for part in machine.parts for edge in part.written.edges)
-    paying = dict.fromkeys(e.span for e in edges if e.guard != FALSE and not pays_nothing(e.reward))
+    paying = dict.fromkeys(e.span for e in edges if e.guard != FALSE and _pays(e))
     earned = {origin.span for edge in taken for origin in edge.origins}
     warned = {one.span for one in found}
     warned |= {p.edges[0].span for p in machine.parts if p.from_goal and p.span in warned}
@@ -120,9 +130,9 @@ def _explore(regions: Regions) -> tuple[set[int], set[Edge]]:
             for edge in edges:
                 if edge not in possible and both(regions.guard[edge], left) != NOTHING:
                     possible.add(edge)
-                    if edge.target not in reached and edge.target < len(regions.machine.states):
-                        pending.append(edge.target)
-                    reached.add(edge.target)
+                    targets = {outcome.target for outcome in edge.outcomes} - reached
+                    pending += (state for state in targets if state < len(regions.machine.states))
+                    reached |= targets
     return reached, possible
 
 
@@ -131,7 +141,8 @@ def _state_warnings(
 ) -> Iterator[Diagnostic]:
     names = machine.states + machine.finals
     switched_off = {edge.target for edge in machine.edges if edge.guard == FALSE}
-    entered = {edge.target for edge in machine.edges if edge.target != edge.source}
+    switched_off.update(target for edge in machine.edges for target in edge.ruled_out)
+    entered = {edge.target for edge in machine.outcomes if edge.target != edge.source}
     active = {edge.source for edge in possible if not _is_idle(edge, edge.source)}
     # The same cost on every step is nothing to earn.
     earns_anywhere = any(p.guard != TRUE or reads_world(p.reward) for p in machine.step_rewards)
@@ -164,7 +175,7 @@ def _state_warnings(
 
 
 def _is_idle(edge: Edge, state: int | None) -> bool:
-    return edge.target == state and pays_nothing(edge.reward)
+    return all(outcome.target == state for outcome in edge.outcomes) and not _pays(edge)
 
 
 def _impossible_edge(
@@ -176,7 +187,7 @@ def _impossible_edge(
     state, note, hint = edge.source or 0, None, None
     if state not in reached:
         cause = f"state `{machine.states[state]}` is never reached"
-        if pays_nothing(edge.reward):
+        if not _pays(edge):
             return  # the state has its own warning
     elif regions.guard[edge] == NOTHING:
         cause = "no label set satisfies its guard"
@@ -200,7 +211,7 @@ def _idle_edge(machine: Machine, edges: list[Edge], run: Coverage) -> Iterator[D
     edge = next((edge for edge in edges if edge.source in run.reached), edges[0])
     unreached = edge.source is not None and edge.source not in run.reached
     # An `otherwise` is a safety net, and an unreached state follows from another idle edge.
-    if pays_nothing(edge.reward) and (unreached or edge.rank >= Rank.OTHERWISE):
+    if not _pays(edge) and (unreached or edge.rank >= Rank.OTHERWISE):
         return
     source = "a state" if edge.source is None else f"`{machine.states[edge.source]}`"
     if unreached:
@@ -222,7 +233,7 @@ def _edge_warning(
     edge: Edge, cause: str, winner: Span | None = None, hint: str | None = None
 ) -> Diagnostic:
     code, message = "idle-edge", f"this edge never fires: {cause}"
-    if not pays_nothing(edge.reward):
+    if _pays(edge):
         code = "unearned-reward"
         message = f"this edge never fires, so its reward cannot be earned: {cause}"
     return warning(code, message, edge.span, note=(winner, "this edge is tried first"), hint=hint)

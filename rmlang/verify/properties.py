@@ -1,16 +1,17 @@
 """Properties of all traces of a machine, with a shortest counterexample.
 
 The search is breadth first, over pairs of a machine state and what the negated property still
-asks for. Each step covers all label sets at once.
+asks for. Each step covers all label sets at once, and every outcome of positive chance.
 """
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache, reduce
+from typing import NamedTuple
 
 from rmlang.diagnostics import RmlangError
 from rmlang.ir.formulas import Enters, Formula, Observed, Pays, Satisfies
-from rmlang.ir.machine import NO_REWARD, Machine, Reward
+from rmlang.ir.machine import NO_REWARD, Edge, Machine, Reward
 from rmlang.ir.machine_values import Function
 from rmlang.ir.state_names import covers
 from rmlang.logic.diagrams import NOTHING
@@ -29,7 +30,14 @@ from rmlang.verify.rewards import (
     step_reward_regions,
 )
 
-Trace = list[tuple[str, ...]]
+
+class TraceItem(NamedTuple):
+    labels: tuple[str, ...]
+    branch: Edge | None  # the outcome that comes about, if the step's edge has chances
+
+
+# A state with one branch of one of its edges, or with None for all of its sure steps.
+_Toss = tuple[int, Edge | None, Edge | None]
 
 _COMPARE = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt,
@@ -37,23 +45,41 @@ _COMPARE = {
 }  # fmt: skip
 
 
-def counterexample(machine: Machine, claim: Formula, world: World | None = None) -> Trace | None:
+def counterexample(
+    machine: Machine, claim: Formula, world: World | None = None
+) -> list[TraceItem] | None:
     """A shortest trace that does not satisfy the claim. `world` bounds the rewards that read it."""
     regions = Regions(machine, [claim])
     diagrams = regions.diagrams
     atoms = list(dict.fromkeys(p for p in parts(claim) if isinstance(p, Pays | Enters | Satisfies)))
     function = cache(lambda atom: Function(atom.condition, machine.variables))
     progression = Progression(diagrams, negation(claim))
-    taken = cache(regions.taken)
     means = cache(lambda reward: mean_range(reward, world))
     scale = cache(lambda: reward_range(machine, world))
+    taken = cache(regions.taken)
+
+    def tosses(state: int) -> Iterator[_Toss]:
+        yield state, None, None
+        for edge in filter(None, taken(state)):
+            yield from ((state, edge, branch) for branch in edge.branches)
+
+    def moves(toss: _Toss) -> Iterable[tuple[Edge | None, int]]:
+        """Each outcome with its region. None stands for staying."""
+        state, edge, branch = toss
+        if edge:
+            return [(branch, taken(state)[edge])]
+        return ((e, region) for e, region in taken(state).items() if not (e and e.branches))
 
     @cache
-    def targets(state: int) -> dict[int, int]:
+    def targets(toss: _Toss) -> dict[int, int]:
         found: dict[int, list[int]] = {}
-        for edge, region in taken(state).items():
-            found.setdefault(edge.target if edge else state, []).append(region)
+        for edge, region in moves(toss):
+            found.setdefault(edge.target if edge else toss[0], []).append(region)
         return {target: diagrams.any_of(listed) for target, listed in found.items()}
+
+    @cache
+    def ways(state: int) -> list[tuple[_Toss, int, int]]:
+        return [(toss, *way) for toss in tosses(state) for way in targets(toss).items()]
 
     @cache
     def verdicts(mean: MeanRange, atom: Pays) -> tuple[int, int]:
@@ -69,29 +95,29 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
             diagrams.any_of(region for verdict, region in judged if verdict is None),
         )
 
-    def paying(state: int, atom: Pays) -> Iterator[int]:
-        for edge, region in taken(state).items():
+    def paying(toss: _Toss, atom: Pays) -> Iterator[int]:
+        for edge, region in moves(toss):
             reward = edge.reward if edge else NO_REWARD
             holding, undecided = verdicts(means(reward), atom)
             if (doubtful := diagrams.both(region, undecided)) != NOTHING:
-                raise _undecided(machine, state, reward, diagrams.example(doubtful), world)
+                raise _undecided(machine, toss[0], reward, diagrams.example(doubtful), world)
             yield diagrams.both(region, holding)
 
-    def holding(state: int, atom: Observed) -> Iterator[int]:
+    def holding(toss: _Toss, atom: Observed) -> Iterator[int]:
         if isinstance(atom, Pays):
-            yield from paying(state, atom)
+            yield from paying(toss, atom)
         elif isinstance(atom, Enters):
-            for target, region in targets(state).items():
+            for target, region in targets(toss).items():
                 if covers(atom.state, machine.state_name(target)):
                     yield region
         else:
-            for edge, region in taken(state).items():
-                if function(atom)(edge.values if edge else machine.values_in(state)):
+            for edge, region in moves(toss):
+                if function(atom)(edge.values if edge else machine.values_in(toss[0])):
                     yield region
 
     @cache
-    def stepper(state: int) -> Step:
-        return shared_stepper(tuple(diagrams.any_of(holding(state, atom)) for atom in atoms))
+    def stepper(toss: _Toss) -> Step:
+        return shared_stepper(tuple(diagrams.any_of(holding(toss, atom)) for atom in atoms))
 
     @cache
     def shared_stepper(atom_regions: tuple[int, ...]) -> Step:
@@ -101,24 +127,24 @@ def counterexample(machine: Machine, claim: Formula, world: World | None = None)
     examples = cache(diagrams.examples)
 
     start = 0, progression.start
-    came_from: dict[tuple[int, int], tuple[tuple[int, int], tuple[str, ...]]] = {start: (start, ())}
+    came_from = {start: (start, TraceItem((), None))}
     queue = [start]
     for pair in queue:
         state, debt = pair
-        for target, region in targets(state).items():
+        for toss, target, region in ways(state):
             diagrams.spend(3)  # about the time that it takes
-            remainders = examples(diagrams.both(region, stepper(state)(debt)))
+            remainders = examples(diagrams.both(region, stepper(toss)(debt)))
             for remainder, labels in remainders.items():
                 violated, owed = progression.outcome(remainder)
                 if violated:
-                    trace = [labels]
+                    trace = [TraceItem(labels, toss[2])]
                     while pair != start:
-                        pair, labels = came_from[pair]
-                        trace.append(labels)
+                        pair, item = came_from[pair]
+                        trace.append(item)
                     return trace[::-1]
                 goes_on = owed != NOTHING and target < len(machine.states)
                 if goes_on and (target, owed) not in came_from:
-                    came_from[target, owed] = pair, labels
+                    came_from[target, owed] = pair, TraceItem(labels, toss[2])
                     queue.append((target, owed))
     return None
 

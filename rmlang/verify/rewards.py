@@ -33,7 +33,7 @@ class MeanRange(NamedTuple):
 
 
 def rewards_of(machine: Machine) -> list[Reward]:
-    return [edge.reward for edge in machine.edges] + [paid.reward for paid in machine.step_rewards]
+    return [one.reward for one in machine.outcomes] + [paid.reward for paid in machine.step_rewards]
 
 
 def reads_world(reward: Reward) -> bool:

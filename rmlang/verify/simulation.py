@@ -11,7 +11,7 @@ from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import did_you_mean, error
 from rmlang.model.task import Task
 from rmlang.verify.label_sets import LabelReader
-from rmlang.verify.stepping import Stepper, draw_reward
+from rmlang.verify.stepping import Stepper, draw_outcome, draw_reward
 
 DEFAULT_STEPS = 20
 POLICIES = ("optimal", "random")
@@ -42,7 +42,7 @@ def simulate_machine(
     for step, given in enumerate(label_sets, 1):
         limits.SIMULATED_STEPS.require(step, "this simulation")
         labels = reader.read(given)
-        move = stepper.step(state, labels)
+        move = stepper.step(state, labels, rng)
         reward, final = draw_reward(move.mean, move.noise, rng), move.target >= len(machine.states)
         run.append(
             SimulatedStep(
@@ -107,6 +107,8 @@ def draw_step(
     taken = first + draw_index(np.cumsum(world.probability[first:end]), rng)
     arrival, letter = int(world.successor[taken]), int(world.letter[taken])
     effect = table.effect[state, letter]
+    if (count := table.outcomes[effect]) > 1:
+        effect += draw_outcome(table.chance[effect : effect + count].tolist(), rng)
     target = int(table.target[effect])
     slot = table.slot(effect, observation, action)
     noise = zip(table.noise_kind[slot].tolist(), table.noise_size[slot].tolist(), strict=True)

@@ -6,12 +6,12 @@ from typing import Literal, NamedTuple
 
 from attrs import evolve
 
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span
+from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span, error, spell_list
 from rmlang.ir.machine import Edge
 from rmlang.ir.spec import ExpectedGain, ExpectedValue, Property, Spec, Test, TraceStep
 from rmlang.ir.state_names import covers
 from rmlang.logic.printing import step_text, trace_text
-from rmlang.verify.properties import counterexample
+from rmlang.verify.properties import TraceItem, counterexample
 from rmlang.verify.rewards import MeanRange, reward_range, same_reward
 from rmlang.verify.solving import Solving
 from rmlang.verify.stepping import Stepper
@@ -67,22 +67,51 @@ class _Tester:
 
     def _trace(self, steps: list[TraceStep]) -> Iterator[Diagnostic]:
         """Only the first failure, since the steps after it start from the wrong place."""
-        trace = [step.labels for step in steps]
-        for count, (step, taken) in enumerate(zip(steps, self._walk(trace), strict=True), 1):
-            state, labels, edge, target = taken
+        state, trace = 0, list[TraceItem]()
+        for count, step in enumerate(steps, 1):
+            labels = frozenset(step.labels)
             self._stepper.require_allowed(labels, step.span)
-            cause = None
-            if step.state and not covers(step.state, target):
-                cause = f"step {count} leaves the machine in `{target}`, not `{step.state}`"
-            elif step.reward is not None:
-                paid = self._stepper.step(state, labels).mean
-                if not same_reward(paid, step.reward, self._rewards):
-                    cause = f"step {count} pays {paid:.13g}, not {step.reward:.13g}"
+            edge = self._stepper.edge(state, labels)
+            outcomes, cause = self._meant(step, state, edge)
+            trace.append(TraceItem(step.labels, outcomes[0]))
             if cause:
                 notes = tuple(Note(span, "the step takes this edge") for span in self._places(edge))
-                witness = self._trace_text(trace[:count], "the trace")
+                witness, cause = self._trace_text(trace, "the trace"), f"step {count} {cause}"
                 yield Diagnostic("failed-test", cause, step.span, notes=notes, witness=witness)
                 return
+            targets = [outcome.target if outcome else state for outcome in outcomes]
+            state, *others = {self._resumed(target) for target in targets}
+            if others and count < len(steps):
+                names = [self._machine.state_name(target) for target in dict.fromkeys(targets)]
+                message = (
+                    f"step {count} may leave the machine in {_either(f'`{n}`' for n in names)}"
+                )
+                hint = f"say which outcome the trace takes: `{step_text(labels, names[0])}`"
+                raise error("open-outcome", message, step.span, hint=hint)
+
+    def _meant(
+        self, step: TraceStep, state: int, edge: Edge | None
+    ) -> tuple[Sequence[Edge | None], str | None]:
+        """The outcomes that fit a step's state and reward. If none does, the nearest, and why."""
+        outcomes: Sequence[Edge | None] = edge.outcomes if edge else [None]
+        if step.state:
+            names = {o: self._machine.state_name(o.target if o else state) for o in outcomes}
+            if not (fitting := [o for o in outcomes if covers(step.state, names[o])]):
+                found = _either(f"`{name}`" for name in names.values())
+                return outcomes, f"leaves the machine in {found}, not `{step.state}`"
+            outcomes = fitting
+        if step.reward is not None:
+            paid = {o: self._stepper.move(state, frozenset(step.labels), o).mean for o in outcomes}
+            fitting = [o for o in outcomes if same_reward(paid[o], step.reward, self._rewards)]
+            if not fitting:
+                found = _either(f"{mean:.13g}" for mean in paid.values())
+                return outcomes, f"pays {found}, not {step.reward:.13g}"
+            outcomes = fitting
+        return outcomes, None
+
+    def _resumed(self, target: int) -> int:
+        """After a final state, a trace goes on from the first."""
+        return target if target < len(self._machine.states) else 0
 
     def _places(self, edge: Edge | None) -> list[Span]:
         """Where an edge is written. An edge of a sum is made of those of its parts."""
@@ -98,7 +127,7 @@ class _Tester:
             self._machine, claim.formula, self._task.world if self._task else None
         )
         if trace is not None:
-            together = next((sorted(labels) for labels in trace if len(labels) > 1), [])
+            together = next((sorted(labels) for labels, _ in trace if len(labels) > 1), [])
             hint = None
             if together:
                 pair = f"`{together[0]}` and `{together[1]}`"
@@ -142,24 +171,21 @@ class _Tester:
     def _rewards(self) -> MeanRange:
         return reward_range(self._machine, self._task.world if self._task else None)
 
-    def _walk(
-        self, trace: Sequence[Iterable[str]]
-    ) -> Iterator[tuple[int, frozenset[str], Edge | None, str]]:
-        """Each step's state, labels and edge, and the name of its target."""
-        state = 0
-        for labels in map(frozenset, trace):
-            edge = self._stepper.edge(state, labels)
-            target = edge.target if edge else state
-            yield state, labels, edge, self._machine.state_name(target)
-            state = target if target < len(self._machine.states) else 0
-
-    def _trace_text(self, trace: Sequence[Iterable[str]], title: str) -> str:
+    def _trace_text(self, trace: Sequence[TraceItem], title: str) -> str:
         """What the machine does on a trace, in lines that can be pasted into a test."""
-        lines = []
-        for state, labels, _, target in self._walk(trace):
+        state, lines = 0, []
+        for item in trace:
+            labels = frozenset(item.labels)
+            outcome = item.branch or self._stepper.edge(state, labels)
+            target = outcome.target if outcome else state
             try:
-                paid = f" reward {self._stepper.step(state, labels).mean:.13g}"
+                paid = f" reward {self._stepper.move(state, labels, outcome).mean:.13g}"
             except RmlangError:  # the reward reads the world
                 paid = ""
-            lines.append(step_text(labels, target) + paid)
+            lines.append(step_text(labels, self._machine.state_name(target)) + paid)
+            state = self._resumed(target)
         return trace_text(title, self._machine.states[0], lines)
+
+
+def _either(texts: Iterable[str]) -> str:
+    return spell_list(list(dict.fromkeys(texts)), "or")

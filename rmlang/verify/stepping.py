@@ -1,7 +1,9 @@
 """Running a machine alone, one label set at a time."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +26,7 @@ class Move(NamedTuple):
     edge: int  # its index in the machine's edges, or STAY
     mean: float
     noise: Noise
+    chance: float
 
 
 class Stepper:
@@ -34,8 +37,8 @@ class Stepper:
         self._known = dict.fromkeys(machine.labels)
         self._known |= dict.fromkeys(label.name for label in (world.labels if world else ()))
         self._ranked = ranked_edges(machine)
-        self._number = {edge: number for number, edge in enumerate(machine.edges)}
-        self._moves: dict[tuple[int, frozenset[str]], Move] = {}
+        self._number = {one: n for n, edge in enumerate(machine.edges) for one in edge.outcomes}
+        self._moves: dict[tuple[int, frozenset[str]], tuple[Move, ...]] = {}
 
     def require_allowed(self, labels: frozenset[str], span: Span | None = None) -> None:
         for label in sorted(labels - self._known.keys(), key=str):
@@ -57,37 +60,59 @@ class Stepper:
                 return matching[0] if agree else None
         return None
 
-    def step(self, state: int, labels: frozenset[str]) -> Move:
-        if (move := self._moves.get((state, labels))) is None:
+    def move(self, state: int, labels: frozenset[str], outcome: Edge | None) -> Move:
+        """By an outcome of the edge that is taken, or by staying."""
+        rewards = [outcome.reward] if outcome else []
+        rewards += [r.reward for r in self.machine.step_rewards if holds_on(r.guard, labels)]
+        terms = [fixed_reward(reward) for reward in rewards]
+        return Move(
+            outcome.target if outcome else state,
+            self._number[outcome] if outcome else STAY,
+            sum((mean for mean, _ in terms), 0.0),
+            tuple(term for _, noise in terms for term in noise),
+            outcome.chance if outcome else 1.0,
+        )
+
+    def outcomes(self, state: int, labels: frozenset[str]) -> tuple[Move, ...]:
+        """Each move of positive chance."""
+        if (moves := self._moves.get((state, labels))) is None:
             self.require_allowed(labels)
             edge = self.edge(state, labels)
-            rewards = [edge.reward] if edge else []
-            rewards += [r.reward for r in self.machine.step_rewards if holds_on(r.guard, labels)]
-            terms = [fixed_reward(reward) for reward in rewards]
-            move = Move(
-                edge.target if edge else state,
-                self._number[edge] if edge else STAY,
-                sum((mean for mean, _ in terms), 0.0),
-                tuple(term for _, noise in terms for term in noise),
-            )
+            moves = tuple(self.move(state, labels, o) for o in (edge.outcomes if edge else [None]))
             if len(self._moves) >= _MOST_REMEMBERED:
                 self._moves.clear()
-            self._moves[state, labels] = move
-        return move
+            self._moves[state, labels] = moves
+        return moves
+
+    def step(
+        self, state: int, labels: frozenset[str], rng: "np.random.Generator | None" = None
+    ) -> Move:
+        """A move, drawn by its chance. Only an edge with chances needs `rng`, and uses it."""
+        moves = self.outcomes(state, labels)
+        if len(moves) == 1:
+            return moves[0]
+        assert rng is not None
+        return moves[draw_outcome((move.chance for move in moves), rng)]
 
     @cached_property
     def _regions(self) -> Regions:
         return Regions(self.machine)
 
-    def moves(self, state: int) -> list[Move]:
-        """For each edge that the state can take, and for staying, one move for each mean."""
+    def choices(self, state: int) -> list[tuple[Move, ...]]:
+        """The outcomes of each edge that the state can take, and of staying, for each mean."""
         diagrams, examples = self._regions.diagrams, []
         sums = step_reward_regions(self._regions, mean_range)
         for region in self._regions.taken(state).values():
             for paying in sums.values():
                 if (overlap := diagrams.both(region, paying)) != NOTHING:
                     examples.append(frozenset(diagrams.example(overlap)))
-        return list(dict.fromkeys(self.step(state, labels) for labels in examples))
+        return list(dict.fromkeys(self.outcomes(state, labels) for labels in examples))
+
+
+def draw_outcome(chances: Iterable[float], rng: "np.random.Generator") -> int:
+    """The place of one, drawn by its chance."""
+    *ends, total = accumulate(chances)
+    return bisect_right(ends, rng.random() * total)
 
 
 def draw_reward(

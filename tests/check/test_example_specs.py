@@ -90,9 +90,25 @@ def inventory(state, ordered):
             yield chance, (offered - wanted, min(days + 1, 3)), 1 - np.e**-days - cost
 
 
+def riverswim_deliveries(state, goes_right):
+    x, is_outbound, refusals = state
+    ways = [(0.35, x + 1), (0.05, x - 1), (0.6, x)]
+    if not goes_right:
+        ways = [(1, max(x - 1, 0))]
+    elif x in (0, 5):
+        ways = [(0.6, 1), (0.4, 0)] if x == 0 else [(0.4, 4), (0.6, 5)]
+    for chance, after in ways:
+        if is_outbound and x == 5:
+            yield chance * 0.8, (after, False, 0), 1
+            yield chance * 0.2, (after, False, (refusals + 1) % 3), [-0.1, -0.1, -1][refusals]
+        else:
+            yield chance, (after, is_outbound or x == 0, refusals), 0
+
+
 @pytest.mark.parametrize(
     ("step", "start", "actions"),
     [
+        (riverswim_deliveries, (0, True, 0), (True, False)),
         (queue, (0, 0), (0, 1)),
         (delivery, ("depot", 1), (True, False)),
         (inventory, (0, 0), range(5)),

@@ -1,4 +1,4 @@
-"""Random specs with variables, lets and sums, and what they mean when they are read directly.
+"""Random specs with variables, lets, sums and chances, and what they mean when read directly.
 
 Expressions are written so that Python can evaluate the same text.
 """
@@ -11,11 +11,13 @@ from typing import NamedTuple
 LABELS = ("a", "b", "c")
 LETS = """
 objective average
+param luck = 0.7
 let calm = not a and not b
 let either(p, q) = p or q
 let half(k) = k / 2
 """
 NAMES = {
+    "luck": 0.7,
     "true": True, "false": False, "low": "low", "mid": "mid", "high": "high", "top": "top",
     "comb": math.comb, "sqrt": math.sqrt, "exp": math.exp, "log": math.log,
     "half": lambda k: k / 2, "either": lambda p, q: p or q,
@@ -59,10 +61,19 @@ class Edge(NamedTuple):
     condition: str
     updates: dict[str, str]
     reward: str
+    branches: tuple = ()  # pairs of a chance, or `else`, and an outcome as an `Edge`
+
+    def effects(self):
+        updates = ", ".join(f"{name}' = {text}" for name, text in self.updates.items())
+        return f"{'with' * bool(updates)} {updates} reward {self.reward}"
+
+    def destination(self):
+        listed = [f"{chance}: {one.target} {one.effects()}" for chance, one in self.branches]
+        return f"{{ {'; '.join(listed)} }}" if listed else self.target
 
 
 class Part:
-    def __init__(self, rng, number, in_world):
+    def __init__(self, rng, number, in_world, chances=False):
         self.name = f"M{number}"
         n, flag, mode = (f"{word}{number}" for word in ("n", "flag", "mode"))
         self.counter = n
@@ -102,6 +113,27 @@ class Part:
             )
             for _ in range(rng.randint(2, 5))
         ]
+        splits = [("luck", "else"), ("1/3", "else", "1/6"), ("0.25", "0.75"), ("0", "1"), ("else",)]
+        if self.first:
+            splits += [
+                (f"half({n})", "else"),
+                (f"luck if {flag} else 0", "0.3", "else"),
+                (f"{n} / 4", f"1 - {n} / 4"),
+                (f"{n} / 2 + 0.25", "0.5", "else"),
+            ]
+
+        def branch(edge):
+            free = {name: texts for name, texts in updates.items() if name not in edge.updates}
+            return edge._replace(
+                target=rng.choice(["p", "q"] * 3 + self.finals + ["stay"] * (edge.source != "any")),
+                updates={v: rng.choice(texts) for v, texts in free.items() if rng.random() < 0.5},
+                reward=rng.choice(rewards + ["0"] * 6),
+            )
+
+        for place, edge in enumerate(self.edges if chances else ()):
+            if rng.random() < 0.6:
+                branches = tuple((chance, branch(edge)) for chance in rng.choice(splits))
+                self.edges[place] = edge._replace(branches=branches)
         self.always = [
             (rng.choice(GUARDS), condition(), rng.choice(rewards)) for _ in range(rng.randrange(3))
         ]
@@ -113,22 +145,38 @@ class Part:
         lines += ["labels a, b, c", "states p, q", f"final {', '.join(self.finals)}"]
         lines += [f"exclusive labels {', '.join(self.exclusive)}"] * bool(self.exclusive)
         for edge in self.edges:
-            updates = ", ".join(f"{name}' = {text}" for name, text in edge.updates.items())
             guard = f"on {edge.guard}" if edge.guard else "otherwise"
             lines.append(
-                f"{edge.source} -> {edge.target} {guard}"
-                f" when {edge.condition} {'with' * bool(updates)} {updates} reward {edge.reward}"
+                f"{edge.source} -> {edge.destination()} {guard}"
+                f" when {edge.condition} {edge.effects()}"
             )
         lines += [f"always on {on} when {when} reward {paid}" for on, when, paid in self.always]
         return f"machine {self.name} {{\n  " + "\n  ".join(lines) + "\n}\n"
 
-    def step(self, state, labels, world):
-        """The next state and the mean reward."""
+    def outcomes(self, state, labels, world):
+        """Each positive chance, with its next state and mean reward."""
         name, values = state
         truths = {label: label in labels for label in LABELS}
         names = {**NAMES, **truths, **dict(values), **world, "calm": not {"a", "b"} & set(labels)}
 
         def effect(edge):
+            if not edge.branches:
+                return [(1, *land(edge))]
+            stated = [None if text == "else" else eval(text, names) for text, _ in edge.branches]
+            if (rest := 1 - sum(filter(None, stated))) < -1e-9:
+                raise Fault("probability-sum")
+            found = []
+            for chance, (_, one) in zip(stated, edge.branches, strict=True):
+                if (chance := rest if chance is None else chance) > 1e-12:
+                    whole = one._replace(
+                        target=one.target.replace("stay", name),
+                        updates=one.updates | edge.updates,
+                        reward=f"({one.reward}) + ({edge.reward})",
+                    )
+                    found.append((chance, *land(whole)))
+            return found
+
+        def land(edge):
             after = dict(values) | {v: eval(text, names) for v, text in edge.updates.items()}
             if after.get(self.counter, 0) > 2:
                 raise Fault("out-of-range")
@@ -147,11 +195,10 @@ class Part:
                 and eval(f"({edge.guard or True}) and ({edge.condition})", names)
             ]:
                 if len(effects) > 1:
-                    raise Fault(
-                        "overlap" if len({self.spelt(e) for e, _ in effects}) == 1 else "clash"
-                    )
-                return effects[0][0], effects[0][1] + always
-        return state, always
+                    ends = {frozenset(self.spelt(to) for _, to, _ in one) for one in effects}
+                    raise Fault("overlap" if len(ends) == 1 else "clash")
+                return [(chance, after, paid + always) for chance, after, paid in effects[0]]
+        return [(1, state, always)]
 
     def spelt(self, state):
         name, values = state
@@ -162,12 +209,12 @@ class Part:
 class Spec:
     """The sum of some parts. Each has no edges that overlap, unless it is `careless`."""
 
-    def __init__(self, seed, in_world=False, careless=False):
+    def __init__(self, seed, in_world=False, careless=False, chances=False):
         rng, self.in_world, self.parts = random.Random(seed), in_world, []
         for number in range(1 if careless else rng.randint(1, 3)):
-            part = Part(rng, number, in_world)
+            part = Part(rng, number, in_world, chances)
             while not careless and Spec.of(part).fault():
-                part = Part(rng, number, in_world)
+                part = Part(rng, number, in_world, chances)
             self.parts.append(part)
 
     @classmethod
@@ -191,10 +238,16 @@ class Spec:
         sets = (s for size in range(4) for s in itertools.combinations(LABELS, size))
         return [s for s in sets if all(len({*s} & {*p.exclusive}) < 2 for p in self.parts)]
 
-    def step(self, state, labels, x=0, gear="low", action="slow"):
+    def step(self, state, labels):
+        """Of a spec without chances."""
+        ((_, after, paid),) = self.outcomes(state, labels)
+        return after, paid
+
+    def outcomes(self, state, labels, x=0, gear="low", action="slow"):
         world = {"x": x, "gear": gear, "action": action, "fast": "fast"}
-        steps = [part.step(at, labels, world) for part, at in zip(self.parts, state, strict=True)]
-        return tuple(after for after, _ in steps), sum(paid for _, paid in steps)
+        each = [p.outcomes(at, labels, world) for p, at in zip(self.parts, state, strict=True)]
+        together = (zip(*outcomes, strict=True) for outcomes in itertools.product(*each))
+        return [(math.prod(chances), after, sum(paid)) for chances, after, paid in together]
 
     def endings(self, state):
         return [
@@ -209,18 +262,18 @@ class Spec:
         queue, depth = [self.start], {self.start: 0}
         for state in queue:
             for labels in self.label_sets():
-                after, paid = self.step(state, labels)
-                yield depth[state] + 1, state, labels, after, paid
-                if after not in depth and not self.endings(after):
-                    depth[after] = depth[state] + 1
-                    queue.append(after)
+                for _, after, paid in self.outcomes(state, labels):
+                    yield depth[state] + 1, state, labels, after, paid
+                    if after not in depth and not self.endings(after):
+                        depth[after] = depth[state] + 1
+                        queue.append(after)
 
     def fault(self):
         try:
             list(self.steps())
             # With no variables, edges must agree in a state that is never reached too.
             for labels in self.label_sets() if not self.parts[0].first else ():
-                self.step((("q", ()),), labels)
+                self.outcomes((("q", ()),), labels)
         except Fault as fault:
             return fault.args[0]
         return None

@@ -81,10 +81,11 @@ def test_a_property_has_a_shortest_counterexample_or_none(claim):
             "never": join("eventually", formula),
         }.get(claim, join("not", join("or", "a", "b", join("next", join("and")), formula)))
         found = counterexample(spec.machine, spec.tests[0].claims[0].formula)
+        found = [item.labels for item in found or ()]
         assert not found or satisfies(broken, found)
         shorter = traces(letters, min(len(found) - 1, 4) if found else 4)
         assert not any(satisfies(broken, trace) for trace in shorter), text(formula)
-        lengths.add(len(found or ()))
+        lengths.add(len(found))
     assert {0, 1} <= lengths
 
 
@@ -113,7 +114,7 @@ def test_a_sequence_in_a_property_can_read_rewards_and_states():
     claim = "never sequence(sequence(state == q, reward > 0), reward > 0)"
     spec = loaded(f'{machine}\ntest "t" {{ {claim} }}')
     trace = counterexample(spec.machine, spec.tests[0].claims[0].formula)
-    assert trace == [("a",), ("b",), ("a",), ("b",)]
+    assert [item.labels for item in trace] == [("a",), ("b",), ("a",), ("b",)]
 
 
 def test_a_long_sequence_of_subgoals_stays_small():

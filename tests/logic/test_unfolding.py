@@ -1,7 +1,7 @@
-"""Variables, lets and sums against a direct interpretation of random specs."""
+"""Variables, lets, sums and chances against a direct interpretation of random specs."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -9,6 +9,8 @@ from scipy.optimize import linprog
 
 import rmlang
 from rmlang.verify.stepping import Stepper
+from tests.interop.test_prism import InStorm
+from tests.interop.test_prism_objectives import value_in_storm
 from tests.logic.random_machines import Spec, world_step
 
 
@@ -32,22 +34,34 @@ def optimal_gain(start, actions, step):
     return linprog(weights, sides, [0] * len(rows) + costs, bounds=(None, None)).x[0]
 
 
+def product_step(spec, pair, action):
+    """Each chance, next pair and mean reward. The pair is None if the episode ends."""
+    for chance, observation, labels in world_step(*pair[1], action):
+        for share, after, paid in spec.outcomes(pair[0], labels, *pair[1], action):
+            yield chance * share, None if spec.endings(after) else (after, observation), paid
+
+
 def assert_steps_alike(machine, spec):
     stepper, met = Stepper(machine), set()
     number = {name: state for state, name in enumerate(machine.states)}
     assert machine.states[0] == spec.spelt(spec.start)
-    for _, state, labels, after, paid in spec.steps():
-        move = stepper.step(number[spec.spelt(state)], frozenset(labels))
-        assert machine.state_name(move.target) == spec.spelt(after)
-        assert (move.target >= len(machine.states)) == bool(spec.endings(after))
-        assert move.mean == pytest.approx(paid, abs=1e-12)
+    for state, labels in dict.fromkeys(step[1:3] for step in spec.steps()):
+        # Equal chances and equal first two moments of the mean reward, for each next state.
+        gaps = defaultdict(lambda: np.zeros(3))
+        for chance, after, paid in spec.outcomes(state, labels):
+            gaps[spec.spelt(after), bool(spec.endings(after))] += chance * paid ** np.arange(3)
+        for move in stepper.outcomes(number[spec.spelt(state)], frozenset(labels)):
+            assert move.chance > 0
+            end = machine.state_name(move.target), move.target >= len(machine.states)
+            gaps[end] -= move.chance * move.mean ** np.arange(3)
+        assert np.abs(list(gaps.values())).max() < 1e-11
         met.add(spec.spelt(state))
     return met
 
 
 @pytest.mark.parametrize("seed", range(60))
 def test_every_step_is_as_written_and_so_is_that_of_the_expansion(seed):
-    spec = Spec(seed)
+    spec = Spec(seed, chances=seed % 3 > 0)
     machine = rmlang.loads(spec.text()).machine
     met = assert_steps_alike(machine._ir, spec)
     assert met == set(machine.states) or not machine._ir.variables
@@ -59,13 +73,12 @@ def test_every_step_is_as_written_and_so_is_that_of_the_expansion(seed):
 @pytest.mark.filterwarnings("ignore:.*never finishes")
 @pytest.mark.parametrize("seed", range(100, 125))
 def test_the_gain_in_a_world_is_that_of_a_linear_program(seed):
-    spec = Spec(seed, in_world=True)
+    spec = Spec(seed, in_world=True, chances=seed % 3 > 0)
     start = spec.start, (0, "low")
 
     def step(pair, action):
-        for chance, observation, labels in world_step(*pair[1], action):
-            after, paid = spec.step(pair[0], labels, *pair[1], action)
-            yield chance, start if spec.endings(after) else (after, observation), paid
+        for chance, after, paid in product_step(spec, pair, action):
+            yield chance, after or start, paid
 
     expected = optimal_gain(start, ("slow", "fast"), step)
     loaded = rmlang.loads(spec.text())
@@ -75,10 +88,32 @@ def test_the_gain_in_a_world_is_that_of_a_linear_program(seed):
     assert rmlang.loads(expanded).compile().gain == pytest.approx(expected, abs=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore:.*never finishes")
+@pytest.mark.parametrize("seed", range(130, 150))
+def test_storm_confirms_the_values_under_each_objective(seed, tmp_path):
+    spec = Spec(seed, in_world=True, chances=True)
+    # One more part ends each episode sooner or later, so that the total is finite.
+    last = spec.text().rsplit("machine ", 1)[1].split()[0]
+    text = spec.text() + (
+        "machine Mortal { states on_; final won; on_ -> { 0.125: won; else: stay } on true }\n"
+        f"machine All = {last} + Mortal"
+    )
+    loaded = rmlang.loads(text)
+    model = loaded.compile()
+    storm = InStorm(model.to_prism(), tmp_path, exact=False)
+    assert storm.gain() == pytest.approx(model.gain, abs=1e-5)
+    for objective in "discounted 0.9", "total":
+        model = loaded.compile(objective=objective)
+        assert value_in_storm(model, tmp_path) == pytest.approx(model.value, rel=1e-9)
+    storm = InStorm(model.to_prism(), tmp_path, exact=True)
+    chance = storm.check('Pmax=? [ F "won" ]').get_value(storm.mdp.initial_states[0])
+    assert float(chance) == pytest.approx(model.best_chance("won"), rel=1e-9)
+
+
 def test_just_the_faulty_machines_are_refused():
     faults = Counter()
-    for seed in range(200, 400):
-        spec = Spec(seed, careless=True)
+    for seed in range(200, 500):
+        spec = Spec(seed, careless=True, chances=seed % 2)
         faults[fault := spec.fault()] += 1
         try:
             rmlang.loads(spec.text())
@@ -86,15 +121,15 @@ def test_just_the_faulty_machines_are_refused():
             (first, *_), codes = refusal.diagnostics, {d.code for d in refusal.diagnostics}
             assert fault, first.render()
             assert first.witness
-            assert codes <= {"out-of-range", "clashing-edges"}
+            assert codes <= {"out-of-range", "clashing-edges", "probability-sum"}
         else:
             assert fault in (None, "overlap"), spec.text()  # edges may overlap if they agree
-    assert min(faults[kind] for kind in (None, "clash", "out-of-range")) > 2
+    assert min(faults[kind] for kind in (None, "clash", "out-of-range", "probability-sum")) > 2
 
 
 @pytest.mark.parametrize("seed", range(500, 540))
 def test_a_property_fails_on_a_shortest_trace_or_holds(seed):
-    spec = Spec(seed)
+    spec = Spec(seed, chances=seed % 3 > 0)
     claims = {
         "state == won": lambda after, paid: "won" in spec.endings(after),
         "state == q and reward > 1.1": lambda after, paid: (

@@ -38,13 +38,13 @@ def test_counterexamples_are_real_and_shortest():
         machine = random_machine(rng, ("a", "b"))
         claim = join("always", join("or", *(random_formula(rng, ATOMS, 2, TEMPORAL) for _ in "12")))
         letters = label_sets(machine.labels, machine.exclusive)
-        found = counterexample(machine, claim)
+        found = [item.labels for item in counterexample(machine, claim) or ()]
         if found:
             assert {frozenset(labels) for labels in found} <= set(letters)
             assert breaks(machine, claim, found)
         shorter = traces(letters, min(len(found) - 1, 3) if found else 3)
         assert not any(breaks(machine, claim, trace) for trace in shorter)
-        lengths.append(len(found or ()))
+        lengths.append(len(found))
     assert {0, 1, 2, 3} <= set(lengths)
 
 
@@ -54,7 +54,8 @@ def test_a_counterexample_can_be_long_and_have_many_labels():
         Edge(n, n + 1, Rank.OWN, Holds(label), paying(n == 299)) for n, label in enumerate(labels)
     )
     machine = Machine("Chain", labels, ("end",), labels, (), edges, ())
-    assert counterexample(machine, join("always", Pays("==", 0))) == [(label,) for label in labels]
+    trace = counterexample(machine, join("always", Pays("==", 0)))
+    assert [item.labels for item in trace] == [(label,) for label in labels]
 
 
 def test_the_stepper_follows_the_definition():
@@ -66,4 +67,4 @@ def test_the_stepper_follows_the_definition():
             expected = [step(machine, state, labels) for labels in letters]
             moves = [stepper.step(state, labels) for labels in letters]
             assert [(move.target, move.mean) for move in moves] == expected
-            assert {(move.target, move.mean) for move in stepper.moves(state)} == set(expected)
+            assert {(move.target, move.mean) for (move,) in stepper.choices(state)} == set(expected)
