@@ -6,7 +6,7 @@ import numba
 import numpy as np
 
 from rmlang import Model
-from rmlang.learners.environment import build_alias
+from rmlang.simulation.alias import build_alias
 
 
 def floor_walk(model: Model, steps: int) -> Callable[[], object]:

@@ -18,8 +18,8 @@ from benchmarks.timing import duration
 from rmlang.arrays import Floats
 from rmlang.experiments.statistics import half_width
 from rmlang.files import shipped_specs
-from rmlang.learners.algorithms import ALGORITHMS
 
+ALGORITHMS = ("l1", "b", "ucrl2", "ucrl2b", "ucrl3", "kl", "tsde", "sparse", "psrl", "imed")
 # RiverSwim with a small sure reward on the near bank, which punishes greed.
 TEMPTING_RIVER = """
 import "riverswim.rm"
@@ -66,7 +66,7 @@ def cases() -> Iterator[Case]:
     yield Case("Tempting river 12", [rmlang.loads(TEMPTING_RIVER, {"N": 12})], runs=40)
     for name in shipped_specs():
         targets = (4, 8) if name.endswith("_rooms") else (None, None)
-        if name != "riverswim":
+        if name != "riverswim" and rmlang.load(name).compile().objective == "average":
             yield Case(f"`{name}`", [rmlang.load(name)], 10**6, 8, *targets)
     for kind, support, target in (("Sparse", 3, 2.5), ("Dense", None, 1 / 1.1)):
         for size in (20, 50):

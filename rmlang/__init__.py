@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rmlang.api.spec import Spec, load, loads
     from rmlang.api.world import World
     from rmlang.diagnostics import Diagnostic, RmlangError
-    from rmlang.learners.protocol import Learner, Problem, Step
+    from rmlang.learners.protocol import Learner, Problem, Step, compiled
 
 __all__ = [
     "Diagnostic",
@@ -28,6 +28,7 @@ __all__ = [
     "Step",
     "World",
     "__version__",
+    "compiled",
     "learn",
     "load",
     "loads",
@@ -42,7 +43,7 @@ _HOMES = {
     "api.spec": ("Spec", "load", "loads"),
     "api.world": ("World",),
     "diagnostics": ("Diagnostic", "RmlangError"),
-    "learners.protocol": ("Learner", "Problem", "Step"),
+    "learners.protocol": ("Learner", "Problem", "Step", "compiled"),
 }
 
 if not TYPE_CHECKING:

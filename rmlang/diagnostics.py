@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from attrs import field, frozen
 
+BAD_OPTION = "bad-option"
 _LINE_WIDTH = 120
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "36", "cause": "1", "margin": "2"}
 _UNSEEN = ("Cc", "Cf", "Cs", "Zl", "Zp")
@@ -170,6 +171,11 @@ def error(
 ) -> RmlangError:
     """An exception that holds one diagnostic."""
     return RmlangError([Diagnostic(code, message, span, witness=witness, hint=hint)])
+
+
+def bad_option(message: str) -> RmlangError:
+    """A fault in the arguments of a call, which the commands show as one line."""
+    return error(BAD_OPTION, message)
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:

@@ -9,12 +9,13 @@ signature and processor has a folder of its own, and the cache needs no lock.
 """
 
 import hashlib
+import inspect
 import os
 import re
 import shutil
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -33,7 +34,8 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_
 _IMPORT = re.compile(r"^from ([\w.]+) import ", re.MULTILINE)
 _COMPILING = "Compiling kernels, which takes some seconds and happens once."
 _NOT_KEPT = "Kernels are compiled every time until RMLANG_CACHE names a writable folder with room."
-_unregistered: list[tuple[Callable[..., Any], bool]] = []
+_AS_CALLBACK = {"no_cfunc_wrapper": False, "no_cpython_wrapper": True}
+_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _loading = threading.RLock()
 
 
@@ -42,13 +44,19 @@ def routine(function: Callable[P, R]) -> Callable[P, R]:
 
     It cannot allocate arrays: without reference counts, passing arrays around costs nothing.
     """
-    _unregistered.append((function, False))
+    _unregistered.append((function, {"forceinline": False}))
     return function
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """A routine that is copied into each caller, for the innermost loops."""
-    _unregistered.append((function, True))
+    _unregistered.append((function, {"forceinline": True}))
+    return function
+
+
+def view(function: Callable[P, R]) -> Callable[P, R]:
+    """An inlined routine that returns part of an array, for kernels that allocate nothing."""
+    _unregistered.append((function, {"forceinline": True, "_nrt": True}))
     return function
 
 
@@ -56,26 +64,96 @@ def stay_separate() -> None:
     """Keep the calling routine a function of its own, so that its loops get the registers."""
 
 
-class Kernel(Generic[P, R]):
-    """An entry point into compiled code. It releases the GIL."""
+def signed(number: Any) -> int:
+    """A 64-bit signed integer. numba makes a float of a sum that mixes it with an unsigned one."""
+    return int(number)
 
-    def __init__(self, function: Callable[P, R], allocates: bool) -> None:
-        self.interpreted = function
-        self._options = _OPTIONS | {"nogil": True, "_nrt": allocates}
-        self._compiled: Callable[P, R] | None = None
+
+def unsigned(number: Any) -> int:
+    """A 64-bit unsigned integer, which wraps around in uncompiled code too."""
+    return int(number) & 0xFFFFFFFFFFFFFFFF
+
+
+class Kernel(Generic[P, R]):
+    """An entry point into compiled code. It releases the GIL.
+
+    `uses` are the functions and classes that it reaches other than by imports. If one is a user's,
+    the kernel is not cached, since an edit to that could go unnoticed.
+    """
+
+    def __init__(
+        self, function: Callable[P, R], allocates: bool, uses: Sequence[Any] = (), **options: Any
+    ) -> None:
+        self.interpreted, self._uses = function, uses
+        self._options = _OPTIONS | {"nogil": True, "_nrt": allocates} | options
+        self._compiled: Any = None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
-        if self._compiled is None:
-            with _loading:
-                self._compiled = self._compiled or _off_main_thread(
-                    lambda: _dispatcher(self.interpreted, self._options)
-                )
-        return self._compiled(*args, **kwargs)
+        result: R = (self._compiled or self._load())(*args, **kwargs)
+        return result
+
+    def _load(self) -> Any:
+        with _loading:
+            self._compiled = self._compiled or off_main_thread(
+                lambda: _dispatcher(self.interpreted, self._options, self._uses)
+            )
+        return self._compiled
 
     def sized(self, work: float) -> Callable[P, R]:
         """The quicker way to run about `work` inner-loop steps, counting numba's start-up."""
         small = self._compiled is None and work < _WORK_WORTH_COMPILING
         return self.interpreted if small else self
+
+
+class Callback(Kernel[P, R]):
+    """A function that kernels take as an argument and call by its address.
+
+    It is compiled once for all of them, and they are compiled once for all such functions.
+    """
+
+    def __init__(self, function: Callable[P, R], uses: Sequence[Any] = ()) -> None:
+        if uses:
+            # Code from the cache is linked by name, so each closure needs a name of its own.
+            function.__qualname__ += "".join(f".{getattr(part, '__name__', 0)}" for part in uses)
+        super().__init__(function, False, uses, **_AS_CALLBACK)
+        self._pointer: Any = None
+
+    def pointer(self, *examples: Any) -> Callable[P, R]:
+        """What to pass to a kernel, for arguments of the same types as the examples."""
+        import numba
+
+        if self._pointer is None:
+            pointer = dispatcher = self._load()
+            if not is_disabled():
+                signature = tuple(map(numba.typeof, examples))
+                dispatcher.compile(signature)
+                pointer = _Pointer(dispatcher.overloads[signature])
+            self._pointer = pointer
+        found: Callable[P, R] = self._pointer
+        return found
+
+
+class _Pointer:
+    """A compiled function by numba's wrapper address protocol, whose type is worked out once."""
+
+    def __init__(self, compiled: Any) -> None:
+        import numba
+
+        types: Any = numba.types
+        self._numba_type_ = types.FunctionType(compiled.signature)
+        self.__wrapper_address__ = types.CompileResultWAP(compiled).__wrapper_address__
+
+
+def is_disabled() -> bool:
+    """Whether `NUMBA_DISABLE_JIT` is set."""
+    import numba
+
+    config: Any = numba.config
+    return bool(config.DISABLE_JIT)
+
+
+def is_ours(thing: Any) -> bool:
+    return str(getattr(thing, "__module__", "")).startswith("rmlang.")
 
 
 def run_flat(loop: Kernel[..., Any], work: int, *arguments: Any) -> Any:
@@ -101,7 +179,7 @@ def in_place_kernel(function: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(function, allocates=False)
 
 
-def _off_main_thread(work: Callable[[], R]) -> R:
+def off_main_thread(work: Callable[[], R]) -> R:
     """Ctrl-C is raised on the main thread, and aborts the process if that is inside LLVM."""
     from concurrent.futures import ThreadPoolExecutor
 
@@ -113,25 +191,30 @@ def _off_main_thread(work: Callable[[], R]) -> R:
     return future.result()
 
 
-def _dispatcher(function: Callable[P, R], options: dict[str, Any]) -> Callable[P, R]:
+def _dispatcher(
+    function: Callable[P, R], options: dict[str, Any], uses: Sequence[Any]
+) -> Callable[P, R]:
     import numba
     from numba.extending import register_jitable
 
     dispatcher: Any = numba.njit(**options)(function)
-    if dispatcher is function:
-        # NUMBA_DISABLE_JIT is set. Compiled code wraps around and divides by zero silently.
+    if is_disabled():
+        # Compiled code wraps around and divides by zero silently.
         silent: Callable[P, R] = np.errstate(all="ignore")(function)
         return silent
 
-    _teach_stay_separate()
+    _teach_numba()
     while _unregistered:
-        helper, is_inlined = _unregistered.pop()
-        register_jitable(**_OPTIONS, forceinline=is_inlined)(helper)
+        helper, inlining = _unregistered.pop()
+        register_jitable(**_OPTIONS | inlining)(helper)
 
-    sources = _digest(Path(function.__code__.co_filename))
     compile_plainly = dispatcher.compile
 
     def load_or_compile(signature: Any) -> Any:
+        if not all(map(is_ours, uses)):
+            return compile_plainly(signature)
+        files = function.__code__.co_filename, *map(inspect.getfile, uses)
+        sources = [function.__qualname__, *(_digest(Path(file)) for file in files)]
         with _quick_loading(dispatcher.targetctx):
             folder = _enable_cache(dispatcher, f"{sources} {signature}")
             # A damaged file fails to load, and after that a full disk can fail to save. Compiled
@@ -147,7 +230,7 @@ def _dispatcher(function: Callable[P, R], options: dict[str, Any]) -> Callable[P
                         _say_once(_NOT_KEPT)
             return compile_plainly(signature)
 
-    dispatcher.compile = lambda signature: _off_main_thread(lambda: load_or_compile(signature))
+    dispatcher.compile = lambda signature: off_main_thread(lambda: load_or_compile(signature))
     compiled: Callable[P, R] = dispatcher
     return compiled
 
@@ -201,7 +284,7 @@ def _quick_loading(context: Any) -> Iterator[None]:
 
 
 @cache
-def _teach_stay_separate() -> None:
+def _teach_numba() -> None:
     from numba import extending, types
 
     def mark(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -211,6 +294,15 @@ def _teach_stay_separate() -> None:
     numba: Any = extending
     numba.type_callable(stay_separate)(lambda context: lambda: types.none)
     numba.lower_builtin(stay_separate)(mark)
+    for cast, kind in (signed, types.int64), (unsigned, types.uint64):
+        numba.overload(cast, jit_options=_OPTIONS | {"forceinline": True})(_cast_to(kind))
+
+
+def _cast_to(kind: Any) -> Any:
+    def choose(number):  # type: ignore[no-untyped-def]
+        return lambda number: kind(number)
+
+    return choose
 
 
 @cache

@@ -57,7 +57,7 @@ def require_learnable(task: Task, solution: Solution) -> None:
         trap = relative <= relative.min() + PRECISION * np.abs(relative).max()
         least, most = gain_text(gains.min()), gain_text(gains.max())
         cause = f"where the optimal gain is {least}, against {most} elsewhere"
-    path, end = _path_into(task, mdp, trap)
+    path, end = path_into(task, mdp, trap)
     span, hint = _remedy(task, mdp, end)
     message = f"a learner can be trapped for ever in {task.state_name(end)}, {cause}"
     raise error("traps", message, span, witness=path, hint=hint)
@@ -96,7 +96,7 @@ def _dead_ends(task: Task, solution: Solution, classes: Int32s) -> Bools:
     return dead_ends
 
 
-def _path_into(task: Task, mdp: Mdp, trap: Bools) -> tuple[str, int]:
+def path_into(task: Task, mdp: Mdp, trap: Bools) -> tuple[str, int]:
     """A shortest path from a start, as text, and its last state."""
     depth = approach(mdp, np.flatnonzero(trap)).depth
     starts = np.flatnonzero(task.product.start)

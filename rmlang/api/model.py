@@ -32,7 +32,8 @@ if TYPE_CHECKING:
     from rmlang.analysis.diameters import Diameters
     from rmlang.analysis.summary import Absence
     from rmlang.api.results import Results
-    from rmlang.experiments.entrants import Choices
+    from rmlang.experiments.algorithms import Choices
+    from rmlang.experiments.sweep import Sweep
     from rmlang.model.given_matrices import Layout
     from rmlang.verify.simulation import SimulatedStep
     from rmlang.viz.rendering import Drawing
@@ -251,18 +252,21 @@ class Model:
         seed: int = DEFAULTS.seed,
         delta: float = DEFAULTS.delta,
         unknown_rewards: bool = DEFAULTS.unknown_rewards,
+        episode_limit: float | None = None,
+        evaluate: bool = False,
+        sweep: "Sweep | None" = None,
         jobs: int | None = None,
         output: str | os.PathLike[str] | None = None,
         client: Any = None,
         progress: bool | Progress = False,
     ) -> "Results":
-        """`rmlang.learn` on this model. Its params are fixed, so it takes no sweep."""
+        """`rmlang.learn` on this model. Its params are fixed, so only options are swept."""
         from rmlang.api.results import learn
 
         return learn(
             self, algorithms, steps=steps, runs=runs, seed=seed, delta=delta,
-            unknown_rewards=unknown_rewards, jobs=jobs, output=output, client=client,
-            progress=progress,
+            unknown_rewards=unknown_rewards, episode_limit=episode_limit, evaluate=evaluate,
+            sweep=sweep, jobs=jobs, output=output, client=client, progress=progress,
         )  # fmt: skip
 
     def _diameters(

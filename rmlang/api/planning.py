@@ -10,23 +10,32 @@ from pathlib import Path
 import numpy as np
 from attrs import astuple, evolve
 
-from rmlang.analysis.connectivity import require_learnable, solution_warnings
 from rmlang.api.model import Model
 from rmlang.api.spec import Spec, load
-from rmlang.diagnostics import Diagnostic, RmlangError, Source
-from rmlang.experiments.entrants import Choices, resolve_algorithms
-from rmlang.experiments.options import Options, bad_option
+from rmlang.diagnostics import Diagnostic, RmlangError, Source, bad_option
+from rmlang.experiments.algorithms import (
+    Choices,
+    plain_options,
+    resolve_algorithms,
+    with_swept_options,
+)
+from rmlang.experiments.learnable import require_no_traps
+from rmlang.experiments.options import Options
 from rmlang.experiments.plan import Plan
 from rmlang.experiments.record import (
+    Configuration,
     Record,
     Setting,
     SourceFile,
     checkpoints,
     require_room,
+    require_room_for_policies,
 )
-from rmlang.experiments.sweep import Sweep, crossed
+from rmlang.experiments.sweep import Sweep, crossed, split_point
 from rmlang.files import shipped_folder
-from rmlang.learners.runner import Runner
+from rmlang.learners.algorithm import Algorithm, Conditions
+from rmlang.learners.catalogue import guarantee
+from rmlang.learners.ucrl import UCRL
 from rmlang.model.task import Task
 from rmlang.version import __version__
 
@@ -36,57 +45,81 @@ def plan_experiment(
     algorithms: Choices,
     options: Options,
     sweep: Sweep,
+    objective: str | None = None,
 ) -> Plan:
     """Every setting is compiled and checked here, so none fails after hours of other runs."""
-    learners = resolve_algorithms(algorithms)
+    chosen = resolve_algorithms(algorithms)
     points = crossed(sweep)
     steps = checkpoints(options.steps).tolist()
-    require_room(len(points), len(learners), options.runs, len(steps))
-    if isinstance(subject, str | os.PathLike):
-        subject = load(subject, points[0])
-    if not isinstance(subject, Spec | Model):
-        raise bad_option(f"expected a spec, a model or a path, not {type(subject).__name__}")
-    if sweep and isinstance(subject, Model):
-        raise bad_option("a model's params are fixed, so give a sweep the spec instead")
+    require_room(len(points), len(chosen), options.runs, len(steps))
+    subject = _loaded(subject, split_point(points[0])[0], objective)
 
-    models, runners = [], {}
+    models: dict[str, tuple[Model, Conditions]] = {}
+    first_with: dict[tuple[str, int, str], int] = {}
+    conditions, settings, configured, runners, repeats = [], [], {}, {}, {}
     warnings: dict[str, Diagnostic] = {}
     for s, point in enumerate(points):
+        params, swept_options = split_point(point)
+        learners = with_swept_options(chosen, swept_options)
         with _naming(point):
-            model = _compiled(subject, point)
-            task, solution = model._task, model._solution
-            require_learnable(task, solution)
-            for a, learner in enumerate(learners.values()):
-                runners[s, a] = Runner(
-                    task, solution.gaps, learner, options.delta, options.unknown_rewards
-                )
-        models.append(model)
-        for warning in solution_warnings(task, solution):
-            warnings.setdefault(warning.render(), _named(warning, point))
+            if repr(params) not in models:
+                models[repr(params)] = _compiled(subject, params, options)
+            model, shared = models[repr(params)]
+            for a, algorithm in enumerate(learners):
+                # A learner whose options are not swept would only repeat its runs.
+                first = first_with.setdefault((repr(params), a, repr(algorithm.options())), s)
+                if first < s:
+                    repeats[s, a] = first
+                else:
+                    configured[s, a], runners[s, a] = algorithm, algorithm.prepare(shared)
+        conditions.append(shared)
+        settings.append(_setting(model, options, learners, swept_options))
+        for warning in model.warnings:
+            warnings.setdefault(warning.render(), _named(warning, params))
 
-    first = models[0]
+    specs = [model._spec for model, _ in models.values() if model._spec]
     record = Record(
-        world=first._task.world.name,
-        machine=first._task.machine.name,
-        sources=_relative([s for model in models if model._spec for s in model._spec.sources]),
-        model_digest=None if first._spec else _model_digest(first._task),
+        world=shared.task.world.name,
+        machine=shared.task.machine.name,
+        sources=_relative([source for spec in specs for source in spec.sources]),
+        model_digest=None if specs else _model_digest(shared.task),
         swept=list(sweep),
-        settings=[_setting(model) for model in models],
-        algorithms=list(learners),
+        settings=settings,
+        algorithms=[each.entrant for each in chosen],
         options=options,
         checkpoints=steps,
         versions=_versions(),
         warnings=[warning.message for warning in warnings.values()],
     )
     _require_distinct(record)
-    problems = [(model._task, model._solution.gaps) for model in models]
-    return Plan(record, problems, list(learners.values()), runners, list(warnings.values()))
+    require_room_for_policies(record)
+    return Plan(record, conditions, configured, runners, repeats, list(warnings.values()))
 
 
-def _compiled(subject: Spec | Model, point: dict[str, object]) -> Model:
-    if isinstance(subject, Model):
-        return subject
-    return (subject.with_params(point) if point else subject).compile()
+def _loaded(subject: object, params: dict[str, object], objective: str | None) -> Spec | Model:
+    if isinstance(subject, str | os.PathLike):
+        return load(subject, params, objective=objective)
+    if isinstance(subject, Spec):
+        return subject.with_params(params, objective=objective) if objective else subject
+    if not isinstance(subject, Model):
+        raise bad_option(f"expected a spec, a model or a path, not {type(subject).__name__}")
+    if params or objective:
+        fixed = "params are" if params else "objective is"
+        raise bad_option(f"a model's {fixed} fixed, so give the spec instead")
+    return subject
+
+
+def _compiled(
+    subject: Spec | Model, params: dict[str, object], options: Options
+) -> tuple[Model, Conditions]:
+    if isinstance(subject, Spec):
+        subject = (subject.with_params(params) if params else subject).compile()
+    conditions = Conditions(
+        subject._task, subject._objective, subject._optimum, options.steps, options.delta,
+        options.unknown_rewards, options.episode_limit, options.evaluate,
+    )  # fmt: skip
+    require_no_traps(conditions)
+    return subject, conditions
 
 
 @contextmanager
@@ -112,12 +145,25 @@ def _require_distinct(record: Record) -> None:
         seen.add(name)
 
 
-def _setting(model: Model) -> Setting:
-    task = model._task
+def _setting(
+    model: Model, options: Options, learners: list[Algorithm], swept_options: dict[str, object]
+) -> Setting:
+    task, is_average = model._task, model._objective.kind == "average"
+    connectivity = model.connectivity if is_average else None
+    is_proved = connectivity == "communicating" and not options.episode_limit
+    configurations = []
+    for algorithm in learners:
+        values = plain_options(algorithm)
+        if isinstance(algorithm, UCRL):
+            values["delta"] = algorithm.delta or options.delta
+        configurations.append(Configuration(values, guarantee(algorithm) if is_proved else None))
     return Setting(
-        params=dict(model._spec.params) if model._spec else {},
-        gain=model._solution.gain,
-        connectivity=model.connectivity,
+        params=(dict(model._spec.params) if model._spec else {}) | swept_options,
+        objective=str(model._objective),
+        gain=float(model._optimum.value) if is_average else None,
+        value=None if is_average else float(model._optimum.value),
+        learners=configurations,
+        connectivity=connectivity,
         observations=task.world.observation_count,
         actions=len(task.world.actions),
         machine_states=len(task.machine.states),
@@ -144,7 +190,9 @@ def _model_digest(task: Task) -> str:
     world, (labelling, table) = task.world, task.everywhere
     digest = hashlib.sha256()
     dynamics = world.start, world.row_start, world.successor, world.probability
-    for array in map(np.asarray, dynamics + astuple(labelling) + astuple(table)):
+    # Folders of format 1 have digests without the table's last two arrays, which are its chances.
+    machine = astuple(table) if table.has_chances else astuple(table)[:-2]
+    for array in map(np.asarray, dynamics + astuple(labelling) + machine):
         digest.update(repr(array.shape).encode() + array.tobytes())
     return digest.hexdigest()
 

@@ -18,14 +18,10 @@ from rmlang.viz.report import Portrait
 _CAPTIONS = {"machine": "The machine", "world": "The world", "policy": "An optimal policy"}
 
 
-def portrait(record: Record, objective: str = "average", value: float | None = None) -> Portrait:
-    """Of the first setting, which was run under this objective and had this optimal value.
-
-    It warns again of what `learn` did, and of what that overlooked.
-    """
-    value = record.settings[0].gain if value is None else value
+def portrait(record: Record) -> Portrait:
+    """Of the first setting. It warns again of what `learn` did, and of what that overlooked."""
     with warnings.catch_warnings(action="ignore", category=ModelWarning):
-        found, solved = _portrait(record, objective, value)
+        found, solved = _portrait(record)
     # A folder keeps only the messages, and that of a sweep begins with its setting.
     said = tuple(warning.message for warning in solved)
     recorded = [message for message in record.warnings if not message.endswith(said)]
@@ -35,15 +31,13 @@ def portrait(record: Record, objective: str = "average", value: float | None = N
     return found._replace(notes=[*(f"Warning: {message}." for message in new), *found.notes])
 
 
-def _portrait(
-    record: Record, objective: str, value: float
-) -> tuple[Portrait, tuple[Diagnostic, ...]]:
+def _portrait(record: Record) -> tuple[Portrait, tuple[Diagnostic, ...]]:
     """With the model's warnings. The results stand without it, so a fault here is only a note."""
     if not record.sources:
         note = "This model was put together in Python, so it is not drawn."
         return Portrait({}, None, [note]), ()
     try:
-        model = _rebuilt(record, objective, value)
+        model = _rebuilt(record)
     except RmlangError as fault:
         return Portrait({}, None, [f"The model is not drawn: {fault.diagnostics[0].message}."]), ()
     drawings, notes = {}, []
@@ -55,7 +49,7 @@ def _portrait(
     return Portrait(drawings, model.summary(), notes), model.warnings
 
 
-def _rebuilt(record: Record, objective: str, value: float) -> Model:
+def _rebuilt(record: Record) -> Model:
     root, *others = (Source(*source) for source in record.sources)
     # A shipped spec, or one imported by an absolute path, is known by its last part alone.
     copies = {Path(source.name).name: source for source in others}
@@ -68,10 +62,12 @@ def _rebuilt(record: Record, objective: str, value: float) -> Model:
         return copy
 
     setting = record.settings[0]
-    spec = load(root, setting.params, record.world, record.machine, read)
+    spec = load(root, setting.spec_params, record.world, record.machine, read)
     assert spec.world is not None
     assert spec.machine is not None
-    model = Model(World(build_world(spec.world)), Machine(spec.machine), objective=objective)
-    if not math.isclose(model.value, value, rel_tol=1e-6, abs_tol=1e-12):
+    model = Model(
+        World(build_world(spec.world)), Machine(spec.machine), objective=setting.objective
+    )
+    if not math.isclose(model.value, setting.optimal_value, rel_tol=1e-6, abs_tol=1e-12):
         raise error("damaged-results", "the spec in the record no longer has the recorded value")
     return model

@@ -8,12 +8,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from rmlang.diagnostics import bad_option
+from rmlang.experiments.algorithms import Choices
 from rmlang.experiments.comparison import comparison, headline
 from rmlang.experiments.conduct import Executor, conduct
 from rmlang.experiments.curves import Curves
-from rmlang.experiments.entrants import Choices
 from rmlang.experiments.folder import Folder
-from rmlang.experiments.options import DEFAULTS, bad_option, checked_options, whole_number
+from rmlang.experiments.options import DEFAULTS, checked_options, whole_number
 from rmlang.experiments.plan import Plan, Progress
 from rmlang.experiments.sweep import Sweep
 from rmlang.experiments.table import Column, table
@@ -105,6 +106,9 @@ def learn(
     seed: int = DEFAULTS.seed,
     delta: float = DEFAULTS.delta,
     unknown_rewards: bool = DEFAULTS.unknown_rewards,
+    episode_limit: float | None = None,
+    evaluate: bool = False,
+    objective: str | None = None,
     sweep: Sweep | None = None,
     jobs: int | None = None,
     output: str | os.PathLike[str] | None = None,
@@ -113,17 +117,21 @@ def learn(
 ) -> Results:
     """Run each algorithm `runs` times for `steps` steps, and measure its regret.
 
-    `spec` is a spec, a model, a path or the name of a shipped spec. An algorithm is a name, a
-    `Learner` class or "module:Class"; give one, a list, or a dict that names them. `sweep` maps
-    params to lists of values, which are crossed. With `output`, runs are saved in that folder as
-    they end, and the same call resumes. They go on `jobs` threads, or on the cluster of a Dask
-    `client`. `progress` is True, or a function of the steps done and the steps in all.
+    `spec` is a spec, a model, a path or the name of a shipped spec. An algorithm is a name such
+    as "l1(growth=0.5)", a value such as `UCRL(...)`, a `Learner` class or "module:Class"; give one,
+    a list, or a dict that names them. Episodes are cut after `episode_limit` steps, and `evaluate`
+    adds the exact value of each learner's greedy policy. `sweep` maps params, or options such as
+    "l1.scale", to lists of values, which are crossed.
+
+    With `output`, runs are saved in that folder as they end, and the same call resumes. They go on
+    `jobs` threads, or on the cluster of a Dask `client`.
+    `progress` is True, or a function of the steps done and the steps in all.
     """
     from rmlang.api.planning import plan_experiment
 
-    options = checked_options(steps, runs, seed, delta, unknown_rewards)
+    options = checked_options(steps, runs, seed, delta, unknown_rewards, episode_limit, evaluate)
     execute = executor(jobs, client)
-    plan = plan_experiment(spec, algorithms, options, {} if sweep is None else sweep)
+    plan = plan_experiment(spec, algorithms, options, {} if sweep is None else sweep, objective)
     for warning in plan.warnings:
         warnings.warn(warning.render(), stacklevel=2)
     report = progress if callable(progress) else _show_percent if progress else lambda *_: None

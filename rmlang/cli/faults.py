@@ -7,8 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from rmlang.diagnostics import RmlangError
-from rmlang.experiments.options import BAD_OPTION
+from rmlang.diagnostics import BAD_OPTION, RmlangError
 
 
 class Misuse(click.ClickException):
@@ -34,7 +33,7 @@ def users_own_traceback() -> Iterator[None]:
     except (RmlangError, click.ClickException):
         raise
     except Exception as fault:
-        from rmlang.experiments.user_code import is_users_file
+        from rmlang.learners.user_code import is_users_file
 
         frame = fault.__traceback__
         while frame and not is_users_file(frame.tb_frame.f_code.co_filename):

@@ -12,8 +12,8 @@ import click
 from rmlang.cli.faults import misuse_as_usage_error, users_own_traceback
 from rmlang.cli.options import Command, choice_options, json_option, split_assignments
 from rmlang.cli.printing import progress_bar, show_diagnostics, show_json, show_table
-from rmlang.experiments.options import DEFAULTS, bad_option, checked_options
-from rmlang.learners.algorithms import ALGORITHMS
+from rmlang.diagnostics import bad_option
+from rmlang.experiments.options import DEFAULTS, checked_options
 from rmlang.tables import text_table
 
 if TYPE_CHECKING:
@@ -41,16 +41,23 @@ def _number_option(name: str, metavar: str, text: str) -> Callable[[Command], Co
 @click.argument("spec")
 @click.option(
     "--algo", "algorithms", metavar="NAME", multiple=True, default=["l1"], show_default=True,
-    help=f"{', '.join(ALGORITHMS)}, or your own module:Class. Repeat it to compare several.",
+    help="A learner from `rmlang learners`, with any options as in 'l1(growth=0.5)', or your own"
+    " file.py:Name. Repeat it to compare several.",
 )  # fmt: skip
 @_number_option("steps", "N", "The horizon of each run, such as 1e6.")
 @_number_option("runs", "N", "Independent runs of each algorithm.")
 @_number_option("seed", "N", "The same seed gives the same runs.")
 @_number_option("delta", "P", "The probability with which a confidence set may fail.")
 @click.option("--unknown-rewards", is_flag=True, help="Learn the mean rewards too.")
+@click.option("--episode-limit", metavar="N", help="Restart an episode after so many steps.")
+@click.option(
+    "--evaluate", is_flag=True,
+    help="Also record the exact value of each learner's greedy policy as it learns.",
+)  # fmt: skip
 @click.option(
     "--sweep", metavar="NAME=A,B,...", multiple=True, callback=_split_sweeps,
-    help="Run each value of a param, or of a range 2..8. Several sweeps are crossed.",
+    help="Run each value of a param or of a learner's option, as in N=2..8 or l1.scale=0.5,1."
+    " Several sweeps are crossed.",
 )  # fmt: skip
 @choice_options
 @click.option("--jobs", metavar="N", help="The most runs at once.  [default: all cores]")
@@ -105,14 +112,14 @@ def _learn(
     from rmlang.api.planning import plan_experiment
     from rmlang.api.results import carry_out, executor
     from rmlang.api.spec import load
-    from rmlang.experiments.sweep import crossed
+    from rmlang.experiments.sweep import crossed, split_point
 
     options = checked_options(**numbers)
     execute = executor(jobs, scheduler)
     if both := sorted(params.keys() & sweep.keys()):
         raise bad_option(f"{both[0]} is both set by -p and swept")
     # With the sweep's first values, since the defaults may not suit the other params.
-    first = {**params, **crossed(sweep)[0]}
+    first = {**params, **split_point(crossed(sweep)[0])[0]}
     loaded = load(spec, first, world=world, machine=machine, objective=objective)
     show_diagnostics(loaded.warnings)
     plan = plan_experiment(loaded, algorithms, options, sweep)

@@ -5,20 +5,21 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import lru_cache
 from itertools import groupby
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
 
 from rmlang.arrays import Int64s
-from rmlang.diagnostics import error
-from rmlang.experiments.options import Options, bad_option
+from rmlang.diagnostics import bad_option, error
+from rmlang.experiments.importing import portable
+from rmlang.experiments.options import Options
 from rmlang.experiments.plan import Plan, Sink
 from rmlang.experiments.runs import Batch, Key, timed_run
-from rmlang.experiments.user_code import portable
 from rmlang.files import needs_extra
-from rmlang.learners.runner import Runner
+from rmlang.learners.algorithm import Runner
+from rmlang.simulation.run import STOP, new_signals
 from rmlang.version import __version__
 
 _CONNECT_SECONDS = 10
@@ -26,7 +27,7 @@ _TICK = 0.1
 # Runs are bundled so that the scheduler's cost for a task, some milliseconds, stays small.
 _STEPS_IN_A_TASK = 1_000_000
 _FEWEST_TASKS_IN_A_GROUP = 16
-_building = threading.Lock()
+_building, _in_python = threading.Lock(), threading.Lock()
 
 
 class _Order(NamedTuple):
@@ -79,16 +80,19 @@ def _connected(client: Any) -> Iterator[Any]:
 def _gather(plan: Plan, keys: list[Key], sink: Sink, client: Any) -> None:
     order = _Order(__version__, plan.record.options, plan.checkpoints)
     # Tasks and not scattered data: the scheduler can make these again if a worker is lost.
-    problems = [client.submit(bytes, pickle.dumps(problem)) for problem in plan.problems]
-    learners = [portable(learner) for learner in plan.learners]
+    conditions = [client.submit(bytes, pickle.dumps(each)) for each in plan.conditions]
+    pickles: dict[int, bytes] = {}
+    for (_, a), algorithm in plan.algorithms.items():
+        if id(algorithm) not in pickles:
+            pickles[id(algorithm)] = portable(algorithm, plan.record.algorithms[a].name)
     if not client.nthreads():
         print("Waiting for the cluster to start a worker.", file=sys.stderr)
     ended: SimpleQueue[Any] = SimpleQueue()
     waiting = set()
     try:
         for bundle in _bundles(keys, order.options):
-            setting, algorithm, _ = bundle[0]
-            arguments = order, problems[setting], learners[algorithm], bundle
+            s, a, _ = bundle[0]
+            arguments = order, conditions[s], pickles[id(plan.algorithms[s, a])], bundle
             future = client.submit(_run_bundle, *arguments, pure=False)
             waiting.add(future)
             future.add_done_callback(ended.put)
@@ -113,7 +117,7 @@ def _bundles(keys: list[Key], options: Options) -> Iterator[list[Key]]:
         yield from (group[first : first + size] for first in range(0, len(group), size))
 
 
-def _run_bundle(order: _Order, problem: bytes, learner: bytes, keys: list[Key]) -> Batch:
+def _run_bundle(order: _Order, conditions: bytes, algorithm: bytes, keys: list[Key]) -> Batch:
     """Runs on a worker."""
     from distributed import Reschedule, get_worker
 
@@ -121,22 +125,32 @@ def _run_bundle(order: _Order, problem: bytes, learner: bytes, keys: list[Key]) 
         message = f"a worker has rmlang {__version__}, and this is {order.version}"
         raise error("cluster", message, hint="install the same release on every machine")
     with _building:
-        runner = _runner(problem, learner, order.options)
+        runner = _runner(conditions, algorithm)
     worker = get_worker()
     task = worker.state.tasks.get(worker.get_current_task())
 
-    def on_steps(_: int) -> None:
-        # Dask cannot stop a thread, so a cancelled run would hold its core to the end.
-        if task is not None and task.state == "cancelled":
-            raise Reschedule
+    signals, ended, runs = new_signals(), threading.Event(), []
 
-    seed = order.options.seed
-    return Batch.of([timed_run(runner, key, seed, order.checkpoints, on_steps) for key in keys])
+    def watch() -> None:
+        # Dask cannot stop a thread, so a cancelled run would hold its core to the end.
+        while not ended.wait(_TICK):
+            signals[STOP] |= task is not None and task.state == "cancelled"
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        # A Python learner may keep state in its class, so its runs go one at a time.
+        with _in_python if runner.in_python else nullcontext():
+            for key in keys:
+                runs.append(timed_run(runner, key, order.options.seed, order.checkpoints, signals))
+                if signals[STOP]:
+                    raise Reschedule
+    finally:
+        ended.set()
+    return Batch.of(runs)
 
 
 @lru_cache(maxsize=2)
-def _runner(problem: bytes, learner: bytes, options: Options) -> Runner:
-    task, gaps = pickle.loads(problem)
-    runner = Runner(task, gaps, pickle.loads(learner), options.delta, options.unknown_rewards)
+def _runner(conditions: bytes, algorithm: bytes) -> Runner:
+    runner: Runner = pickle.loads(algorithm).prepare(pickle.loads(conditions))
     runner.warm_up()
     return runner

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rmlang.experiments.curves import Curves
+from rmlang.experiments.curves import Curves, LastPolicies
 from rmlang.experiments.folder import Folder
 from rmlang.experiments.plan import Plan, Progress, Sink
 from rmlang.experiments.record import Record
@@ -39,11 +39,18 @@ class _Ledger:
             self._enter(batch)
 
     def complete(self, plan: Plan, execute: Executor) -> Curves:
+        for repeat in plan.repeats:
+            self._done[repeat] = True
         missing = [(s, a, run) for s, a, run in np.argwhere(~self._done).tolist()]
         self.report(0)
         if missing:
             execute(plan, missing, self)
         assert self._done.all()
+        for (s, a), first in plan.repeats.items():
+            for values in self._periods, *self._curves.measures.values():
+                values[s, a] = values[first, a]
+            if last := self._curves.last:
+                last[s].policy[a], last[s].visits[a] = last[first].policy[a], last[first].visits[a]
         seconds = [[busy_seconds(periods) for periods in setting] for setting in self._periods]
         return self._curves._replace(record=self._curves.record._replace(seconds=seconds))
 
@@ -58,8 +65,12 @@ class _Ledger:
 
     def _enter(self, batch: Batch) -> None:
         index = tuple(batch.keys.T)
-        self._curves.reward[index] = batch.reward
-        self._curves.gap_regret[index] = batch.gap_regret
-        self._curves.episodes[index] = batch.episodes
+        for name, values in self._curves.measures.items():
+            values[index] = batch.measures[name].reshape(len(batch.keys), -1)
+        for name in LastPolicies._fields if self._curves.last else ():
+            rest = batch.measures[name]
+            for s, a, run in batch.keys.tolist():
+                place = getattr(self._curves.last[s], name)[a, run]
+                place.flat, rest = rest[: place.size], rest[place.size :]
         self._periods[index] = batch.periods
         self._done[index] = True

@@ -1,29 +1,32 @@
 """The folder of an experiment.
 
 Every file appears atomically, in this order: the record, a copy of the spec, a part for each batch
-of finished runs, the record with its totals, and the curves. The curves mark it as finished, and
-then the parts go. So whenever a process dies, the folder says exactly what is left to do.
+of finished runs, the record with its totals, any last policies, and the curves. The curves mark it
+as finished, and then the parts go. So whenever a process dies, the folder says what is left to do.
 """
 
 import errno
 import os
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from rmlang import limits
 from rmlang.diagnostics import error
 from rmlang.experiments.curves import Curves
-from rmlang.experiments.record import FORMAT_VERSION, Record, differences, parse_record, record_json
+from rmlang.experiments.record import Record, damaged, differences, parse_record, record_json
 from rmlang.experiments.runs import Batch
 from rmlang.experiments.table import read_csv, write_csv
 from rmlang.files import read_source, write_atomically
 
 RECORD = "experiment.json"
 CURVES = "curves.csv"
+POLICIES = "policies.npz"
 SPEC_COPY = "spec"
 _PARTS = "runs"
 _PART_NAMES = "from-*-*-*.npz"  # by the setting, algorithm and number of the first run
@@ -32,6 +35,15 @@ _BUSY = ".rmlang.busy"  # stands in for the lock on a file system that has none
 _NO_LOCKS = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)
 _DRAFTS = ".????????????.partial"  # what `write_atomically` leaves if it is killed
 _CLUTTER = (_LOCK, _BUSY, _DRAFTS, ".DS_Store", ".gitkeep")
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    ValueError,
+    KeyError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 _ELSEWHERE = "nothing was changed; choose a new or empty folder"
 
 
@@ -48,7 +60,10 @@ class Folder:
         if not self._has(CURVES):
             message = f"the experiment in {self.path} is unfinished: it has no {CURVES}"
             raise error("unfinished", message, hint="repeat its `learn` command to finish it")
-        return read_csv(record, self.path / CURVES)
+        curves = read_csv(record, self.path / CURVES)
+        if curves.last:
+            self._read_policies(curves)
+        return curves
 
     def holds_finished(self, wanted: Record) -> bool:
         """Refuses a folder that holds anything but this experiment."""
@@ -113,18 +128,25 @@ class Folder:
         for path in sorted((self.path / _PARTS).glob(_PART_NAMES)):
             try:
                 with path.open("rb") as file, np.load(file) as part:
-                    batch = Batch(*(part[name] for name in Batch._fields))
-            except (OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile):
+                    measures = dict(part)
+                    batch = Batch(measures.pop("keys"), measures.pop("periods"), measures)
+            except _UNREADABLE:
                 continue  # A power cut can leave a part empty. Its runs are computed again.
             yield batch
 
     def save_batch(self, batch: Batch) -> None:
         first = "-".join(map(str, batch.keys[0]))
         with write_atomically(self.path / _PARTS / f"from-{first}.npz") as file:
-            np.savez(file, allow_pickle=False, format_version=FORMAT_VERSION, **batch._asdict())
+            arrays = {"keys": batch.keys, "periods": batch.periods, **batch.measures}
+            np.savez(file, allow_pickle=False, **arrays)
 
     def finish(self, curves: Curves) -> None:
         self._save_record(curves.record._replace(checksum=curves.checksum()))
+        if curves.last:
+            with write_atomically(self.path / POLICIES) as file:
+                np.savez_compressed(file, allow_pickle=False, **_named_policies(curves))
+                file.flush()
+                os.fsync(file.fileno())
         with write_atomically(self.path / CURVES) as file:
             write_csv(curves, file)
             file.flush()
@@ -148,6 +170,15 @@ class Folder:
         pairs = enumerate(zip(held.algorithms, wanted.algorithms, strict=True))
         return held._replace(algorithms=[old if a in begun else new for a, (old, new) in pairs])
 
+    def _read_policies(self, curves: Curves) -> None:
+        try:
+            with (self.path / POLICIES).open("rb") as file, np.load(file) as saved:
+                for name, array in _named_policies(curves).items():
+                    array[...] = saved[name].reshape(array.shape)
+        except _UNREADABLE as fault:
+            hint = f"restore it, or delete {CURVES} and repeat the `learn` command"
+            raise damaged(self.path / POLICIES, str(fault), hint) from None
+
     def _has(self, name: str) -> bool:
         return os.path.exists(self.path / name)  # noqa: PTH110 (Path.exists can raise)
 
@@ -168,3 +199,11 @@ class Folder:
             yield
         except OSError as fault:
             raise error("unwritable", f"cannot write to {self.path}: {fault.strerror}") from None
+
+
+def _named_policies(curves: Curves) -> dict[str, Any]:
+    return {
+        f"{name}_{setting}": array
+        for setting, last in enumerate(curves.last)
+        for name, array in last._asdict().items()
+    }

@@ -4,9 +4,8 @@ import math
 from decimal import Decimal, InvalidOperation
 from typing import NamedTuple
 
-from rmlang.diagnostics import RmlangError, error
+from rmlang.diagnostics import bad_option
 
-BAD_OPTION = "bad-option"
 # Counts of steps stay exact as floats.
 _MOST = 10**15
 
@@ -17,30 +16,37 @@ class Options(NamedTuple):
     seed: int = 0
     delta: float = 0.05
     unknown_rewards: bool = False
+    episode_limit: int | None = None
+    evaluate: bool = False
 
 
 DEFAULTS = Options()
 
 
-def bad_option(message: str) -> RmlangError:
-    return error(BAD_OPTION, message)
-
-
 def checked_options(
-    steps: object, runs: object, seed: object, delta: object, unknown_rewards: object
+    steps: object,
+    runs: object,
+    seed: object,
+    delta: object,
+    unknown_rewards: object,
+    episode_limit: object,
+    evaluate: object,
 ) -> Options:
     """Each value may be a number or its text."""
     probability = _number(delta)
     if probability is None or not 0 < float(probability) < 1:
         raise bad_option(f"delta must be a number strictly between 0 and 1, not {delta!r}")
-    if unknown_rewards not in (True, False):
-        raise bad_option(f"unknown_rewards must be True or False, not {unknown_rewards!r}")
+    for name, switch in ("unknown_rewards", unknown_rewards), ("evaluate", evaluate):
+        if switch not in (True, False):
+            raise bad_option(f"{name} must be True or False, not {switch!r}")
     return Options(
         whole_number("steps", steps),
         whole_number("runs", runs),
         whole_number("seed", seed, least=0, most=2**63 - 1),
         float(probability),
         bool(unknown_rewards),
+        None if episode_limit is None else whole_number("the episode limit", episode_limit),
+        bool(evaluate),
     )
 
 

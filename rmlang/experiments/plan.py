@@ -5,22 +5,22 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from rmlang.arrays import Floats, Int64s
+from rmlang.arrays import Int64s
 from rmlang.diagnostics import Diagnostic
 from rmlang.experiments.record import Record
 from rmlang.experiments.runs import Batch
-from rmlang.learners.protocol import Learner
-from rmlang.learners.runner import Runner
-from rmlang.model.task import Task
+from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 
 Progress = Callable[[int, int], None]  # steps done, and steps in all
 
 
 class Plan(NamedTuple):
     record: Record
-    problems: list[tuple[Task, Floats]]  # for each setting, the task and its Bellman gaps
-    learners: list[str | type[Learner]]
-    runners: dict[tuple[int, int], Runner]  # by setting and algorithm
+    conditions: list[Conditions]  # by setting
+    # These are by setting and algorithm.
+    algorithms: dict[tuple[int, int], Algorithm]
+    runners: dict[tuple[int, int], Runner]
+    repeats: dict[tuple[int, int], int]  # an earlier setting, whose runs would be the same
     warnings: list[Diagnostic]
 
     @property

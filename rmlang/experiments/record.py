@@ -14,7 +14,7 @@ from rmlang.diagnostics import RmlangError, Source, error
 from rmlang.experiments.options import Options
 
 FORMAT = "rmlang-experiment"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class SourceFile(NamedTuple):
@@ -22,16 +22,35 @@ class SourceFile(NamedTuple):
     text: str
 
 
+class Configuration(NamedTuple):
+    """How an algorithm runs in one setting."""
+
+    options: dict[str, Any]
+    guarantee: str | None  # the theorem that bounds its regret there
+
+
 class Setting(NamedTuple):
     """One point of a sweep, or the only one."""
 
-    params: dict[str, Any]
-    gain: float
-    connectivity: str
+    params: dict[str, Any]  # the spec's, and any swept options of learners, such as `l1.scale`
+    gain: float | None  # under average reward only
+    connectivity: str | None  # likewise
     observations: int
     actions: int
     machine_states: int
     product_states: int
+    # Version 1 has none of these.
+    objective: str = "average"
+    value: float | None = None  # under the other objectives
+    learners: list[Configuration] | None = None
+
+    @property
+    def optimal_value(self) -> float:
+        return self.value or self.gain or 0.0
+
+    @property
+    def spec_params(self) -> dict[str, Any]:
+        return {name: value for name, value in self.params.items() if "." not in name}
 
 
 class Entrant(NamedTuple):
@@ -39,7 +58,7 @@ class Entrant(NamedTuple):
 
     name: str
     title: str
-    origin: str  # what `--algo` takes: a built-in name, or `module:Class`
+    origin: str  # what `--algo` takes; or in <>, a value that was made in Python
     code_digest: str | None  # of a user's own learner
 
 
@@ -64,6 +83,22 @@ class Record(NamedTuple):
         return len(self.settings), len(self.algorithms), self.options.runs
 
     @property
+    def is_episodic(self) -> bool:
+        return self.settings[0].objective != "average"
+
+    @property
+    def columns(self) -> list[str]:
+        """The curves, in the order of their table."""
+        usual = ["reward", "regret", "gap_regret", "empirical_gain", "episodes"]
+        return usual + ["policy_value"] * self.options.evaluate
+
+    @property
+    def measures(self) -> list[str]:
+        """The curves that are stored. The others follow from the reward."""
+        derived = ["empirical_gain"] if self.is_episodic else ["empirical_gain", "regret"]
+        return [name for name in self.columns if name not in derived]
+
+    @property
     def title(self) -> str:
         return f"{self.world} with {self.machine}"
 
@@ -73,6 +108,13 @@ class Record(NamedTuple):
     def setting_name(self, setting: Setting) -> str:
         """Such as `N=12, slip=0.1`; empty without a sweep."""
         return assignments_text(self.swept_params(setting))
+
+
+# What a record of version 1 means by leaving these out.
+_ADDED: dict[type, dict[str, object]] = {
+    Options: {"evaluate": False},
+    Setting: {"objective": "average"},
+}
 
 
 def param_text(value: object) -> str:
@@ -98,6 +140,13 @@ def require_room(settings: int, algorithms: int, runs: int, points: int) -> None
     limits.CURVE_POINTS.require(settings * algorithms * runs * points, subject, hint=hint)
 
 
+def require_room_for_policies(record: Record) -> None:
+    pairs = sum(s.machine_states * s.observations * (s.actions + 1) for s in record.settings)
+    needed = 8 * pairs * math.prod(record.shape[1:]) * record.options.evaluate
+    hint = "evaluate fewer runs at a time"
+    limits.DENSE_BYTES.require(needed, "keeping each run's policy and visits", hint=hint)
+
+
 def differences(held: Record, wanted: Record) -> Iterator[str]:
     """Each way in which the two would give different results."""
     for name, there, here in zip(Options._fields, held.options, wanted.options, strict=True):
@@ -109,13 +158,18 @@ def differences(held: Record, wanted: Record) -> Iterator[str]:
     else:
         for before, now in zip(held.algorithms, wanted.algorithms, strict=False):
             if (before.code_digest or before.origin) != (now.code_digest or now.origin):
-                yield f"the code of {now.name} has changed, or a value that it uses"
+                if before.origin == now.origin:
+                    yield f"the code of {now.name} has changed, or a value that it uses"
+                else:
+                    yield f"{now.name} is {before.origin} there and {now.origin} here"
     if held.title != wanted.title:
         yield f"the model is {held.title} there and {wanted.title} here"
     elif _definition(held) != _definition(wanted):
         yield "the text of the spec differs" if wanted.sources else "the model differs"
     elif _params(held) != _params(wanted):
         yield f"the params are {_params(held)} there and {_params(wanted)} here"
+    elif (old := held.settings[0].objective) != (new := wanted.settings[0].objective):
+        yield f"the objective is {old} there and {new} here"
 
 
 def _definition(record: Record) -> object:
@@ -162,6 +216,7 @@ def parse_record(source: Source) -> Record:
     except ValueError as fault:
         raise damaged(source.name, str(fault)) from None
     require_room(*record.shape, len(record.checkpoints))
+    require_room_for_policies(record)
     return record
 
 
@@ -177,7 +232,7 @@ def _typed(value: Any, kind: Any, place: str) -> Any:
     if shape is dict and isinstance(value, dict):
         return {key: _typed(item, arguments[1], f"{place}.{key}") for key, item in value.items()}
     if hasattr(kind, "_fields") and isinstance(value, dict):
-        fields = kind.__annotations__.items()
+        fields, value = kind.__annotations__.items(), _ADDED.get(kind, {}) | value
         return kind(*(_typed(value.get(n), k, f"{place}.{n}".lstrip(".")) for n, k in fields))
     if kind in (int, float) and type(value) in (int, float) and abs(value) < 1e308:
         if kind is float or value == math.floor(value):
@@ -196,5 +251,12 @@ def _require_coherent(record: Record) -> None:
         raise ValueError("`checkpoints` do not rise to `options.steps`")
     if any(name not in setting.params for name in record.swept for setting in record.settings):
         raise ValueError("`swept` names a param that a setting lacks")
+    for setting in record.settings:
+        if (setting.value if record.is_episodic else setting.gain) is None:
+            raise ValueError(
+                f"a setting's `{'value' if record.is_episodic else 'gain'}` is missing"
+            )
+        if setting.learners is not None and len(setting.learners) != algorithms:
+            raise ValueError("a setting's `learners` are not one for each algorithm")
     if record.seconds is not None and list(map(len, record.seconds)) != [algorithms] * settings:
         raise ValueError("`seconds` does not have one entry for each setting and algorithm")

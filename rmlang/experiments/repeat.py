@@ -7,8 +7,13 @@ from rmlang.experiments.record import Record, param_text
 
 
 def repeat_command(record: Record) -> str | None:
-    """To be run in its folder. A model that was put together in Python has none."""
-    if not record.sources:
+    """To be run in its folder. A model or a learner that was put together in Python has none."""
+    is_renamed = any(entrant.name != entrant.origin for entrant in record.algorithms)
+    if (
+        not record.sources
+        or any(entrant.origin.startswith("<") for entrant in record.algorithms)
+        or (is_renamed and any("." in name for name in record.swept))
+    ):
         return None
     words = ["rmlang", "learn", f"{SPEC_COPY}/{record.sources[0].name}"]
     words += ["--world", record.world, "--machine", record.machine]
@@ -24,7 +29,10 @@ def repeat_command(record: Record) -> str | None:
         words += ["--sweep", f"{name}={','.join(values[name])}"]
     for entrant in record.algorithms:
         words += ["--algo", entrant.origin]
-    steps, runs, seed, delta, unknown_rewards = record.options
-    for name, value in ("steps", steps), ("runs", runs), ("seed", seed), ("delta", delta):
-        words += [f"--{name}", str(value)]
-    return shlex.join(words + ["--unknown-rewards"] * unknown_rewards)
+    if record.is_episodic and len({setting.objective for setting in record.settings}) == 1:
+        words += ["--objective", record.settings[0].objective]
+    for name, value in record.options._asdict().items():
+        option = f"--{name.replace('_', '-')}"
+        if value is not None and value is not False:
+            words += [option] if value is True else [option, str(value)]
+    return shlex.join(words)

@@ -1,13 +1,13 @@
 """Finished runs, as they travel from an executor to the results and the disk."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from rmlang.arrays import Floats, Int64s
-from rmlang.learners.runner import Curve, Runner
+from rmlang.learners.algorithm import Measures, Runner
 
 Key = tuple[int, int, int]  # setting, algorithm, run
 
@@ -15,30 +15,27 @@ Key = tuple[int, int, int]  # setting, algorithm, run
 class Finished(NamedTuple):
     key: Key
     period: tuple[float, float]
-    curve: Curve
+    measures: Measures
 
 
 class Batch(NamedTuple):
-    """Each array has a row for each run."""
-
-    keys: Int64s
-    periods: Floats  # when it began and ended, in seconds since the epoch
-    reward: Floats
-    gap_regret: Floats
-    episodes: Int64s
+    keys: Int64s  # [runs, 3]
+    periods: Floats  # [runs, 2]: when each began and ended, in seconds since the epoch
+    measures: Measures  # Each is flat, with one run's after another's.
 
     @classmethod
     def of(cls, runs: Sequence[Finished]) -> "Batch":
-        keys, periods, curves = zip(*runs, strict=True)
-        return cls(*map(np.array, (keys, periods, *zip(*curves, strict=True))))
+        keys, periods, measures = zip(*runs, strict=True)
+        joined = {name: np.concatenate([m[name] for m in measures], None) for name in measures[0]}
+        return cls(np.array(keys), np.array(periods), joined)
 
 
 def timed_run(
-    runner: Runner, key: Key, seed: int, checkpoints: Int64s, on_steps: Callable[[int], None]
+    runner: Runner, key: Key, seed: int, checkpoints: Int64s, signals: Int64s
 ) -> Finished:
     began, clock = time.time(), time.perf_counter()
-    curve = runner.run(seed, key[2], checkpoints, on_steps)
-    return Finished(key, (began, began + (time.perf_counter() - clock)), curve)
+    measures = runner.run(seed, key[2], checkpoints, signals)
+    return Finished(key, (began, began + (time.perf_counter() - clock)), measures)
 
 
 def busy_seconds(periods: Floats) -> float:

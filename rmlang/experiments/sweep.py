@@ -8,7 +8,8 @@ from itertools import product
 import numpy as np
 
 from rmlang import limits
-from rmlang.experiments.options import bad_option
+from rmlang.diagnostics import bad_option
+from rmlang.experiments.algorithms import literal
 
 Sweep = Mapping[str, Iterable[object]]
 
@@ -25,6 +26,8 @@ def crossed(sweep: Sweep) -> list[dict[str, object]]:
 def _values(name: str, values: object) -> Sequence[object]:
     if isinstance(values, str):
         values = _parsed(name, values)
+        if "." in str(name) and not isinstance(values, range):
+            values = [literal(str(text)) for text in values]
     if isinstance(values, range):
         values = values[: limits.SWEEP_SETTINGS.most + 1]
     if not isinstance(values, Iterable):
@@ -49,3 +52,9 @@ def _parsed(name: str, text: str) -> Sequence[object]:
     if not all(map(str.strip, values)):
         raise bad_option(f"the sweep of {name} has an empty value in {text!r}")
     return [value.strip() for value in values]
+
+
+def split_point(point: Mapping[str, object]) -> tuple[dict[str, object], dict[str, object]]:
+    """A combination's params of the spec, and its options of learners, such as `l1.scale`."""
+    params = {name: value for name, value in point.items() if "." not in str(name)}
+    return params, {name: value for name, value in point.items() if name not in params}

@@ -17,8 +17,6 @@ from rmlang.experiments.curves import Curves
 from rmlang.experiments.record import Record, damaged, param_text
 
 _KEYS = ("setting", "algorithm", "run", "step")
-_MEASURES = ("reward", "regret", "gap_regret", "empirical_gain", "episodes")
-_READ = (*_KEYS, "reward", "gap_regret", "episodes")  # the other columns follow from these
 _ROWS_AT_ONCE = 4096
 _RECOMPUTE = "restore it, or delete it and repeat the `learn` command to compute it again"
 
@@ -29,7 +27,7 @@ def table(curves: Curves, final: bool = False) -> dict[str, Column]:
     """Columns by name. With `final`, each run has its last checkpoint only."""
     record = curves.record
     at = slice(-1 if final else 0, None)
-    measures = [values[..., at] for values in _measures(curves)]
+    measures = [curves.curve(name, at) for name in record.columns]
     setting, algorithm, run, point = np.indices(measures[0].shape).reshape(4, -1)
     swept = [np.array(values) for values in zip(*_swept_cells(record), strict=True)]
     columns = [
@@ -40,17 +38,16 @@ def table(curves: Curves, final: bool = False) -> dict[str, Column]:
         np.array(record.checkpoints[at])[point],
         *(values.flatten() for values in measures),
     ]
-    return dict(zip(_header(record), columns, strict=True))
-
-
-def _measures(curves: Curves) -> list[Column]:
-    reward, gap_regret, episodes = curves[1:]
-    return [reward, curves.regret(), gap_regret, curves.empirical_gain(), episodes]
+    found = dict(zip(_header(record), columns, strict=True))
+    if not np.isnan(found["episodes"]).any():
+        found["episodes"] = found["episodes"].astype(np.int64)
+    return found
 
 
 def _header(record: Record) -> list[str]:
-    swept = [f"param:{name}" if name in _KEYS + _MEASURES else name for name in record.swept]
-    return [_KEYS[0], *swept, *_KEYS[1:], *_MEASURES]
+    taken = [*_KEYS, *record.columns]
+    swept = [f"param:{name}" if name in taken else name for name in record.swept]
+    return [_KEYS[0], *swept, *_KEYS[1:], *record.columns]
 
 
 def _swept_cells(record: Record) -> list[list[object]]:
@@ -60,13 +57,20 @@ def _swept_cells(record: Record) -> list[list[object]]:
 
 def write_csv(curves: Curves, file: BinaryIO) -> None:
     record = curves.record
-    swept, measures = _swept_cells(record), _measures(curves)
+    swept, measures = _swept_cells(record), [curves.curve(name) for name in record.columns]
     file.write(f"{_csv_line(_header(record))}\n".encode())
     for s, a, run in np.ndindex(record.shape):
         keys = _csv_line([s, *swept[s], record.algorithms[a].name, run])
-        points = zip(record.checkpoints, *(m[s, a, run].tolist() for m in measures), strict=True)
-        lines = (f"{keys},{t},{r!r},{x!r},{gap!r},{g!r},{k}\n" for t, r, x, gap, g, k in points)
-        file.write("".join(lines).encode())
+        cells = [
+            map(_count_text if name == "episodes" else repr, values[s, a, run].tolist())
+            for name, values in zip(record.columns, measures, strict=True)
+        ]
+        points = zip(map(str, record.checkpoints), *cells, strict=True)
+        file.write("".join(f"{keys},{','.join(point)}\n" for point in points).encode())
+
+
+def _count_text(count: float) -> str:
+    return "" if math.isnan(count) else str(int(count))
 
 
 def _csv_line(cells: list[Any]) -> str:
@@ -78,7 +82,7 @@ def _csv_line(cells: list[Any]) -> str:
 def read_csv(record: Record, path: Path) -> Curves:
     """Rows and columns may come in any order, but the values must be those that were written."""
     curves = Curves.blank(record)
-    seen = np.zeros(curves.reward.shape, bool)
+    seen = np.zeros(curves.measures["reward"].shape, bool)
     rows = 0
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -106,22 +110,28 @@ def read_csv(record: Record, path: Path) -> Curves:
 
 
 def _numbers(record: Record, reader: Any) -> Iterator[tuple[float, ...]]:
-    """For each row: its four indices, then its reward, gap regret and episodes."""
+    """For each row: its four indices, then its stored measures."""
     filled = (row for row in reader if any(row))
     header = [name.strip() for name in next(filled, [])]
-    for name in _READ:
+    for name in (read := [*_KEYS, *record.measures]):
         if name not in header:
             raise ValueError(f"its first line does not name `{name}` among comma-separated columns")
-    pick = itemgetter(*map(header.index, _READ))
+    pick = itemgetter(*map(header.index, read))
     settings, _, runs = record.shape
     algorithms = {entrant.name: a for a, entrant in enumerate(record.algorithms)}
     points: dict[float, int] = {step: point for point, step in enumerate(record.checkpoints)}
+    finite = record.measures.index("episodes")
     for row in filled:
         try:
             setting, algorithm, run, step, *cells = pick(row)
             key = float(setting), algorithms[algorithm.strip()], float(run), points[float(step)]
-            values = [*map(float, cells)]
-            if not (0 <= key[0] < settings and 0 <= key[2] < runs and math.isfinite(sum(values))):
+            # Only `episodes` may be blank, and only a policy's value may be infinite.
+            values = [float(cell.strip() or "nan") for cell in cells]
+            if not (
+                0 <= key[0] < settings
+                and 0 <= key[2] < runs
+                and math.isfinite(sum(values[:finite]))
+            ):
                 raise ValueError
         except (LookupError, ValueError):
             text = _csv_line(row)[:120]
@@ -133,4 +143,5 @@ def _numbers(record: Record, reader: Any) -> Iterator[tuple[float, ...]]:
 def _fill(curves: Curves, seen: Bools, block: Floats) -> None:
     index = tuple(block[:, :4].T.astype(np.int64))
     seen[index] = True
-    curves.reward[index], curves.gap_regret[index], curves.episodes[index] = block[:, 4:].T
+    for values, column in zip(curves.measures.values(), block[:, 4:].T, strict=True):
+        values[index] = column

@@ -6,27 +6,25 @@ from collections import deque
 from collections.abc import Callable, Iterator
 
 from rmlang import limits
+from rmlang.arrays import Int64s
 from rmlang.experiments.plan import Plan, Sink
 from rmlang.experiments.runs import Batch, Finished, Key, timed_run
 from rmlang.jit import core_count
+from rmlang.simulation.run import STEPS_DONE, STOP, new_signals
 
 _TICK = 0.1
 _GRACE = 0.3
 
 
-class Abandoned(BaseException):
-    """Ends a run whose result nobody is waiting for."""
-
-
 def run_on_threads(plan: Plan, keys: list[Key], sink: Sink, jobs: int | None) -> None:
     # Python learners hold the GIL, so they gain nothing from threads, and need not be safe on them.
-    in_python = [isinstance(learner, type) for learner in plan.learners]
-    compiled = [key for key in keys if not in_python[key[1]]]
+    in_python = [key for key in keys if plan.runners[key[:2]].in_python]
+    compiled = [key for key in keys if not plan.runners[key[:2]].in_python]
     if compiled:
         run_bytes = max(plan.runners[group].run_bytes for group in {key[:2] for key in compiled})
         _Pool(plan, compiled, sink).run(min(thread_count(jobs, run_bytes), len(compiled)))
-    if len(compiled) < len(keys):
-        _Pool(plan, [key for key in keys if in_python[key[1]]], sink).run(1, may_hang=True)
+    if in_python:
+        _Pool(plan, in_python, sink).run(1)
 
 
 def thread_count(jobs: int | None, run_bytes: int) -> int:
@@ -41,21 +39,21 @@ class _Pool:
         self._waiting: Iterator[Key] = iter(keys)
         self._finished: deque[Finished] = deque()
         self._faults: list[BaseException] = []
-        self._stopping = False
-        self._steps_under_way: dict[int, int] = {}
+        self._signals: list[Int64s] = []  # for each thread
 
-    def run(self, count: int, may_hang: bool = False) -> None:
+    def run(self, count: int) -> None:
         """Python waits at exit for threads inside numba, since ending them aborts the process.
 
-        A user's code `may_hang`, so its threads are not waited for.
+        A user's code may hang, so its threads are not waited for.
         """
+        may_hang = any(self._plan.record.algorithms[a].code_digest for _, a in self._groups)
         self._supervise(self._warm_up, 1, daemon=False)
         self._supervise(self._work, count, daemon=may_hang)
 
     def _supervise(self, work: Callable[[int], None], count: int, daemon: bool) -> None:
         # Events, because Ctrl-C during `Thread.join` makes Python 3.11 take the thread for ended.
         ended = [threading.Event() for _ in range(count)]
-        self._steps_under_way = dict.fromkeys(range(count), 0)
+        self._signals = [new_signals() for _ in range(count)]
         try:
             for number, end in enumerate(ended):
                 arguments = work, number, end
@@ -66,7 +64,8 @@ class _Pool:
             if self._faults:
                 raise self._faults[0]
         except BaseException:
-            self._stopping = True
+            for signals in self._signals:
+                signals[STOP] = 1
             deadline = time.monotonic() + _GRACE
             for end in ended:
                 end.wait(max(0, deadline - time.monotonic()))
@@ -78,7 +77,7 @@ class _Pool:
         runs = [self._finished.popleft() for _ in range(len(self._finished))]
         if runs:
             self._sink.accept(Batch.of(runs))
-        self._sink.report(sum(self._steps_under_way.values()))
+        self._sink.report(sum(int(signals[STEPS_DONE]) for signals in self._signals))
 
     def _guarded(self, work: Callable[[int], None], number: int, end: threading.Event) -> None:
         try:
@@ -88,21 +87,17 @@ class _Pool:
         finally:
             end.set()
 
-    def _warm_up(self, _: int) -> None:
+    def _warm_up(self, number: int) -> None:
         for group in self._groups:
-            if not self._stopping:
+            if not self._signals[number][STOP]:
                 self._plan.runners[group].warm_up()
 
     def _work(self, number: int) -> None:
-        def on_steps(steps: int) -> None:
-            if self._stopping:
-                raise Abandoned
-            self._steps_under_way[number] += steps
-
-        plan = self._plan
+        plan, signals = self._plan, self._signals[number]
         seed, checkpoints = plan.record.options.seed, plan.checkpoints
         for key in self._waiting:
-            on_steps(0)
-            run = timed_run(plan.runners[key[:2]], key, seed, checkpoints, on_steps)
-            self._steps_under_way[number] = 0
+            run = timed_run(plan.runners[key[:2]], key, seed, checkpoints, signals)
+            if signals[STOP]:
+                return
+            signals[STEPS_DONE] = 0
             self._finished.append(run)

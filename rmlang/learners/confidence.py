@@ -1,12 +1,13 @@
-"""Confidence radii and intervals. Each holds for all n at once, with probability 1 − delta."""
+"""The confidence radii and intervals of Bourel et al.
+
+Each holds for all n at once, with probability 1 − delta.
+"""
 
 import math
 
-from rmlang.jit import inlined, routine
+from rmlang.jit import inlined
 
-_ETA = 1.12
-# The martingale that bounds the unseen mass may use any constant in (0, 1).
-NOVELTY_FACTOR = 0.15
+ETA = 1.12
 
 
 @inlined
@@ -21,10 +22,17 @@ def l1_radius(n: int, outcomes: int, delta: float) -> float:
 
 
 @inlined
+def bernstein_bounds(count: int, n: int, outcomes: int, delta: float) -> tuple[float, float]:
+    """C² of Bourel et al., Section 3.1: the interval of an outcome seen `count` times in n."""
+    level = bernstein_level(n, delta / (2 * outcomes))
+    return 1 - bernstein_upper(1 - count / n, level), bernstein_upper(count / n, level)
+
+
+@inlined
 def bernstein_level(n: int, delta: float) -> float:
     """β'_n / n of Bourel et al., Section 3.1."""
-    peeling = math.log(n + 1) * math.log(n * _ETA) / math.log(_ETA) ** 2
-    return _ETA * math.log(peeling / delta) / n
+    peeling = math.log(n + 1) * math.log(n * ETA) / math.log(ETA) ** 2
+    return ETA * math.log(peeling / delta) / n
 
 
 @inlined
@@ -44,42 +52,9 @@ def reward_radius(n: int, sigma: float, delta: float) -> float:
 
 
 @inlined
-def unseen_mass_bound(n: int, seen: int, delta: float) -> float:
-    """A bound on the total mass of the outcomes that n samples have not shown."""
-    if n < 2:
-        return 1.0
-    exponent = (math.log(delta) + (seen - 1) * math.log(NOVELTY_FACTOR)) / (n - 1)
-    return min(1.0, -math.expm1(exponent) / (1 - NOVELTY_FACTOR))
-
-
-@routine
-def mixture_interval(count: int, n: int, delta: float) -> tuple[float, float]:
-    """The p at which the Beta(½, ½) mixture martingale is below 1/(delta·p).
-
-    An outcome of mass p fails with probability delta·p, so a whole row fails with delta.
-    """
-    mixture = math.lgamma(count + 0.5) + math.lgamma(n - count + 0.5) - math.lgamma(n + 1)
-    floor = mixture + math.log(delta / math.pi)
-    if count == 0:
-        # The end is the fixed point of a falling map, so it lies between any p and p's image.
-        guess = image = -floor / n
-        for _ in range(3):
-            guess, image = image, -math.expm1((floor + math.log(image)) / n)
-        return 0.0, max(guess, image)
-    return _lowest_with(count - 1, n - count, floor), 1 - _lowest_with(n - count, count - 1, floor)
-
-
-@routine
-def _lowest_with(hits: int, misses: int, floor: float) -> float:
-    """The least p with hits·log p + misses·log(1 − p) ≥ floor, never overshot."""
-    if hits == 0:
-        return 0.0
-    # The left side is concave in log p, so Newton's steps rise to the root from this point below.
-    log_p = floor / hits
-    for _ in range(60):
-        p = math.exp(log_p)
-        step = (floor - hits * log_p - misses * math.log1p(-p)) / (hits - misses * p / (1 - p))
-        log_p += step
-        if step < 1e-4 / math.sqrt(hits):
-            break
-    return math.exp(log_p)
+def kl_radius(n: int, outcomes: int, delta: float, t: int) -> float:
+    """C_P/n of KL-UCRL (Filippi, Cappé and Garivier, 2010): a bound on KL(p̂‖p) up to time t."""
+    log_t = math.log(max(2, t))
+    b = math.log(2 * math.e * outcomes * log_t / delta)
+    shifted = b + 1 / log_t
+    return outcomes * (b + math.log(shifted) * (1 + 1 / shifted)) / n

@@ -57,3 +57,13 @@ class MachineTable:
         """The arguments are numbers, or arrays that broadcast."""
         by_observation = observation * self.observation_stride[effect]
         return self.first_slot[effect] + by_observation + action * self.action_stride[effect]
+
+
+def outcomes_of(table: MachineTable, first: Any) -> tuple[Int64s, Floats]:
+    """The effects of the groups that begin at `first`, and their chances, along a new last axis.
+
+    A group that is shorter than the longest repeats its last effect, with the chance 0.
+    """
+    sizes, place = table.outcomes[first][..., None], np.arange(table.outcomes.max())
+    effect = first[..., None] + np.minimum(place, sizes - 1)
+    return effect, np.where(place < sizes, table.chance[effect], 0.0)

@@ -15,8 +15,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from rmlang.arrays import Floats
+from rmlang.diagnostics import bad_option
 from rmlang.experiments.curves import Curves
-from rmlang.experiments.options import bad_option
 from rmlang.experiments.record import assignments_text, param_text
 from rmlang.experiments.statistics import half_width
 from rmlang.files import write_atomically
@@ -122,8 +122,8 @@ def _panels(curves: Curves, view: View) -> dict[str, list[int]]:
 
 def _values(curves: Curves, view: View) -> Floats:
     if view.kind == "gain":
-        return curves.empirical_gain()
-    return curves.gap_regret if view.kind == "gap_regret" else curves.regret()
+        return curves.curve("empirical_gain")
+    return curves.curve("regret" if view.kind == "sweep" else view.kind)
 
 
 def _draw(axes: Axes, curves: Curves, view: View, values: Floats, settings: list[int]) -> None:
@@ -147,8 +147,7 @@ def _draw(axes: Axes, curves: Curves, view: View, values: Floats, settings: list
             band = means[a] - width, means[a] + width
             axes.fill_between(x, *band, color=styles[a].color, alpha=0.18, linewidth=0)
     levels = means[view.algorithms].ravel()
-    if view.kind == "gain":
-        gain = record.settings[settings[0]].gain
+    if view.kind == "gain" and (gain := record.settings[settings[0]].gain) is not None:
         axes.axhline(gain, color="black", linewidth=1, linestyle=":", label=" optimal gain g*")
         levels = np.append(levels, gain)
     if view.log_y:

@@ -24,14 +24,25 @@ _BUILT_IN = {
     "sparse": Look("#009E73", "D", "-"),
     "psrl": Look("#332288", "^", "-"),
     "imed": Look("#882255", "v", "-"),
+    "ucrl3": Look("#117733", "P", "--"),
+    "kl": Look("#44AA99", "X", "--"),
+    "q": Look("#DDCC77", "<", "-"),
+    "crm": Look("#CC6677", ">", "-"),
+    "hrm": Look("#88CCEE", "h", "-"),
+    "random": Look("#999999", "x", ":"),
+    "optimal": Look("#555555", "+", ":"),
 }
 _OTHER_COLOURS = ("#000000", "#999933", "#777777", "#AA4499")
 _OTHER_MARKERS = ("P", "X", "*", "p", "<", ">", "h")
 
 
 def looks(algorithms: Sequence[Entrant]) -> list[Look]:
-    """Another learner's look follows from its name, unless an earlier one has taken its colour."""
+    """A built-in learner keeps its look under any name or options, unless another has it.
+
+    Another learner's look follows from its name, unless an earlier one has taken its colour.
+    """
     chosen: list[Look] = []
+    plain = {entrant.name for entrant in algorithms if entrant.name == entrant.origin}
     for entrant in algorithms:
         first = zlib.crc32(entrant.name.encode(errors="replace"))
         candidates = [
@@ -44,5 +55,7 @@ def looks(algorithms: Sequence[Entrant]) -> list[Look]:
         ]
         taken = [look.color for look in chosen]
         free = min(candidates, key=lambda look: (taken.count(look.color), look in chosen))
-        chosen.append(_BUILT_IN.get(entrant.name, free))
+        kind = entrant.origin.partition("(")[0]
+        own = _BUILT_IN.get(kind, free)
+        chosen.append(free if own in chosen or kind in plain - {entrant.name} else own)
     return chosen

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from html import escape
 from typing import NamedTuple
 
+from rmlang.analysis.gain import gain_text
 from rmlang.analysis.summary import Summary, summary_html
-from rmlang.experiments.comparison import comparison, headline
+from rmlang.experiments.comparison import comparison, headline, optimum_name
 from rmlang.experiments.curves import Curves
 from rmlang.experiments.folder import SPEC_COPY
 from rmlang.experiments.record import Record, assignments_text
@@ -60,7 +61,7 @@ def results_html(curves: Curves) -> str:
 
 def report_html(curves: Curves, portrait: Portrait) -> str:
     record = curves.record
-    params = assignments_text(record.settings[0].params)
+    params = assignments_text(record.settings[0].spec_params)
     drawings = {
         caption: _image(svg.encode(), caption) for caption, svg in portrait.drawings.items()
     }
@@ -102,7 +103,7 @@ def _repetition(record: Record) -> Iterable[str]:
     else:
         options = ", ".join(f"{name}={value}" for name, value in record.options._asdict().items())
         names = [entrant.origin for entrant in record.algorithms]
-        yield _tag("p", "This model was put together in Python. Build it again, and call:")
+        yield _tag("p", "This was put together in Python. Build it again, and call:")
         yield _tag("pre", f"rmlang.learn(model, {names}, {options})", "command")
     for entrant in record.algorithms:
         if entrant.code_digest:
@@ -112,11 +113,12 @@ def _repetition(record: Record) -> Iterable[str]:
 
 
 def _settings_table(record: Record) -> str:
-    header = ["params", "optimal gain", "connectivity"]
+    header = ["params", optimum_name(record), "connectivity"]
     header += ["observations", "actions", "machine states", "product states"]
     rows = [
-        [assignments_text(params) or "none", f"{gain:.9g}", kind, *(f"{n:,}" for n in sizes)]
-        for params, gain, kind, *sizes in record.settings
+        [assignments_text(s.params) or "none", gain_text(s.optimal_value), s.connectivity or ""]
+        + [f"{n:,}" for n in (s.observations, s.actions, s.machine_states, s.product_states)]
+        for s in record.settings
     ]
     return _table(header, rows, "lrlrrrr")
 

@@ -168,13 +168,13 @@ class Fixed:
     first = api.learn("riverswim", learner(), steps=9, output=tmp_path)
     assert api.learn("riverswim", learner(), steps=9, output=tmp_path).summary() == first.summary()
     for edited in learner(action=1), learner(body="return 1 - choose()"), {"Fixed": "l1"}:
-        with pytest.raises(api.RmlangError, match="code of Fixed has changed"):
+        with pytest.raises(api.RmlangError, match=r"code of Fixed has changed|and l1 here"):
             api.learn("riverswim", edited, steps=9, output=tmp_path)
 
 
 def test_a_name_given_to_another_algorithm_is_a_different_experiment(tmp_path):
     api.learn("riverswim", {"ours": "l1"}, steps=9, output=tmp_path)
-    with pytest.raises(api.RmlangError, match="ours has changed"):
+    with pytest.raises(api.RmlangError, match="ours is l1 there and b here"):
         api.learn("riverswim", {"ours": "b"}, steps=9, output=tmp_path)
 
 
@@ -238,7 +238,7 @@ def test_damage_to_the_csv_is_named(stored, damage, cause):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda record: record.update(format_version=2), "later release"),
+        (lambda record: record.update(format_version=99), "later release"),
         (lambda record: record.pop("options"), "`options` is missing"),
         (lambda record: record["settings"][1].update(gain="1"), r"settings\[1\].gain"),
         (lambda record: record["settings"][1].update(gain=float("nan")), r"settings\[1\].gain"),

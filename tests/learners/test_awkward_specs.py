@@ -1,10 +1,9 @@
-"""Specs outside the paper's assumption: every learner must still have sublinear regret."""
+"""Awkward specs: every learner must still have sublinear regret."""
 
 import numpy as np
 import pytest
 
-from rmlang.learners.algorithms import ALGORITHMS
-from tests.learners.support import curves, model_of
+from tests.learners.support import PLANNERS, curves, model_of
 
 CORRIDOR = """
 world Corridor {
@@ -112,28 +111,25 @@ def test_regret_is_sublinear(name, unknown_rewards):
     model, steps = model_of(SPECS[name]), 1_600_000
     worst_rate = model._solution.gaps.max(axis=1).mean()
     assert worst_rate > 0
-    for algorithm, (_, _, shares_counts, _) in ALGORITHMS.items():
-        # The noise allowed for is half the rewards' range, which hides the small ones for long.
-        if unknown_rewards and ("ruinous" in name or ("jackpot" in name and not shares_counts)):
-            continue
+    for algorithm in PLANNERS:
         runs = curves(model, algorithm, [steps // 16, steps], 4, unknown_rewards)
-        early, late = np.mean([run.gap_regret for run in runs], axis=0)
+        early, late = np.mean([run["gap_regret"] for run in runs], axis=0)
         assert late <= max(8 * early, 1e-4 * steps * worst_rate), algorithm
         assert late < 0.1 * steps * worst_rate, algorithm
-        earned = np.mean([run.reward[-1] for run in runs])
+        earned = np.mean([run["reward"][-1] for run in runs])
         assert steps * model.gain - earned == pytest.approx(late, abs=0.01 * steps * worst_rate)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", PLANNERS)
 def test_planners_end_on_two_observations_that_alternate(algorithm):
     model = model_of("""
     world W { var x: bool = false;  actions go;  on go { x' = not x };  label high = x }
     machine M { states a;  a -> a on high reward 1 }
     """)
-    assert curves(model, algorithm, [10_000])[0].reward[-1] == 5000
+    assert curves(model, algorithm, [10_000])[0]["reward"][-1] == 5000
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", PLANNERS)
 def test_a_machine_that_never_pays(algorithm):
     model = model_of(CORRIDOR + "machine M { states a }")
-    assert curves(model, algorithm, [1000], unknown_rewards=True)[0].reward[-1] == 0
+    assert curves(model, algorithm, [1000], unknown_rewards=True)[0]["reward"][-1] == 0

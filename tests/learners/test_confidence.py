@@ -7,11 +7,14 @@ import pytest
 from scipy.special import betaln
 
 from rmlang.jit import kernel
-from rmlang.learners import confidence, rules
-from rmlang.learners.algorithms import SPARSE
-from rmlang.learners.counts import CELL, ROW
+from rmlang.learners import confidence, sparse
+from rmlang.learners.set_functions import CompiledSet
+from rmlang.planning.counts import CELL, ROW
 
-bound_row = kernel(rules.bound_row)
+
+@kernel
+def apply(bound_row, row, cells, outcomes, delta):
+    return bound_row(row, cells, outcomes, delta, 1, 1.0)
 
 
 @pytest.mark.parametrize("outcomes", [2, 6, 59, 60, 5000])
@@ -45,7 +48,7 @@ def test_mixture_interval_is_where_the_martingale_is_low(count, n):
             + math.log(1e-3 * p)
         )
 
-    lower, upper = confidence.mixture_interval(count, n, 1e-3)
+    lower, upper = sparse.mixture_interval(count, n, 1e-3)
     assert 0 <= lower <= count / n <= upper <= 1
     for end in {lower, upper} - {0, 1}:
         assert -1e-6 < excess(end) < (0.01 if count == 0 else 1e-3)
@@ -61,17 +64,17 @@ DISTRIBUTIONS = {
 @pytest.mark.parametrize("name", DISTRIBUTIONS)
 def test_sparse_covers_the_truth_and_would_not_with_half_the_radius(name):
     p, delta, trials = DISTRIBUTIONS[name], 0.05, 400
-    rng, settings = np.random.default_rng(0), np.zeros(1, rules.SETTINGS)[0]
-    settings["rule"], settings["outcomes"], settings["row_delta"] = SPARSE, len(p), delta
+    rng = np.random.default_rng(0)
     sizes = np.unique(np.geomspace(1, 20_000, 30).astype(int))
     row, cells, needed = np.zeros(1, ROW)[0], np.zeros(len(p), CELL), np.zeros((trials, 2))
+    bound_row = CompiledSet(sparse.SPARSE.confidence_set).pointer(row, cells)
     for trial in range(trials):
         for counts in rng.multinomial(np.diff(sizes, prepend=0), p).cumsum(axis=0):
             seen, unseen = counts > 0, p[counts == 0]
             row["samples"], row["seen"] = counts.sum(), seen.sum()
             used = cells[: seen.sum()]
             used["count"] = counts[seen]
-            bound_row(settings, row, cells)
+            assert apply(bound_row, row, cells, len(p), delta)
             error = p[seen] - used["mass"]
             shares = error / (np.where(error > 0, used["upper"], used["lower"]) - used["mass"])
             # The share of its radius that each constraint needs to hold the truth. A lower end of
@@ -79,8 +82,8 @@ def test_sparse_covers_the_truth_and_would_not_with_half_the_radius(name):
             most = max(
                 shares[error > 0].max(initial=0),
                 unseen.sum() / row["unseen_total"],
-                unseen.max(initial=0) / row["unseen_each"],
-                (abs(error).sum() + unseen.sum()) / 2 / row["movable"],
+                unseen.max(initial=0) / row["unseen_upper"],
+                (abs(error).sum() + unseen.sum()) / row["radius"],
             )
             needed[trial] = np.maximum(needed[trial], [most, shares.max()])
     assert (needed.max(axis=1) > 1).mean() <= delta
@@ -96,6 +99,6 @@ def test_unseen_mass_bound_holds_after_every_sample(name):
         unseen = 1 - p[outcomes[order]].cumsum()
         # The bound is lowest just before the next new outcome.
         last_n = [*first_at[order][1:], 3000]
-        bounds = [confidence.unseen_mass_bound(n, k + 1, 0.2) for k, n in enumerate(last_n)]
+        bounds = [sparse.unseen_mass_bound(n, k + 1, 0.2) for k, n in enumerate(last_n)]
         failures += (unseen > bounds).any()
     assert failures <= 0.2 * 300

@@ -5,9 +5,8 @@ import pytest
 
 import rmlang
 from rmlang.files import find_spec
-from rmlang.learners.algorithms import ALGORITHMS
-from rmlang.learners.knowledge import shared_knowledge
-from tests.learners.support import curves, mean_regret, model_of, runner_for
+from rmlang.planning.knowledge import shared_knowledge
+from tests.learners.support import PLANNERS, curves, mean_regret, model_of, runner_for
 
 # The spec, its params, steps and runs, and the mean regrets of l1, b, ucrl2 and ucrl2b.
 REFERENCE = {
@@ -41,15 +40,16 @@ def test_the_new_learners_beat_the_papers(name):
 
 
 @pytest.mark.parametrize("unknown_rewards", [False, True])
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", PLANNERS)
 def test_a_run_does_not_depend_on_its_checkpoints_or_horizon(algorithm, unknown_rewards):
     model = rmlang.load("frozenlake").compile()
     (few,) = curves(model, algorithm, [20_000], 1, unknown_rewards)
     (many,) = curves(model, algorithm, np.arange(100, 30_000, 100), 1, unknown_rewards)
-    assert np.array(many)[:, 199] == pytest.approx(np.array(few)[:, 0], rel=1e-12)
+    for name in few:
+        assert many[name][199] == pytest.approx(few[name][0], rel=1e-12)
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", PLANNERS)
 def test_regret_is_in_the_users_units(algorithm):
     text = find_spec("riverswim").read_text()
     scaled = model_of(text.replace("on east reward 1", "on east reward 1024"))
@@ -57,10 +57,10 @@ def test_regret_is_in_the_users_units(algorithm):
         curves(model_of(text), algorithm, [5000]),
         curves(scaled, algorithm, [5000]),
     )
-    assert large.reward == 1024 * small.reward
+    assert large["reward"] == 1024 * small["reward"]
 
 
-@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("algorithm", PLANNERS)
 def test_rare_noisy_rewards_are_told_apart(algorithm):
     model = model_of("""
     world W { var x: 0..0 = 0;  actions poor, rich;  on any { stay };  label l = action == rich }
@@ -68,7 +68,7 @@ def test_rare_noisy_rewards_are_told_apart(algorithm):
                 a -> a otherwise reward bernoulli(0.05) }
     """)
     runs = curves(model, algorithm, [200_000], 20, unknown_rewards=True)
-    assert 0 < max(run.gap_regret[-1] for run in runs) < 0.1 * 200_000 * 0.05
+    assert 0 < max(run["gap_regret"][-1] for run in runs) < 0.1 * 200_000 * 0.05
 
 
 @pytest.mark.parametrize("unknown_rewards", [False, True])
@@ -87,7 +87,7 @@ def test_views_say_what_the_machine_does_on_every_triple(unknown_rewards):
       always on not top reward 0.1 * x
     }""")._task
     labelling, table = task.everywhere
-    known = shared_knowledge(labelling, table, task.world.start, unknown_rewards)
+    known = shared_knowledge(labelling, table, task.world.start, unknown_rewards, 0.0)
     assert not unknown_rewards or not known.reward.any()
     reward = np.r_[table.mean, 0] if unknown_rewards else known.reward
     for pair, (q, o, a) in zip(known.pairs, np.ndindex(2, 5, 2), strict=True):
@@ -103,9 +103,9 @@ def test_a_learner_knows_the_same_of_two_communicating_worlds_that_differ_only_i
     text = find_spec("riverswim").read_text()
     other = text.replace("on left { x' = max(x - 1, 0) }", "on left { 0.5: x' = 0;  else: x' = 3 }")
     assert other != text
-    first, second = (runner_for(model_of(t), "l1")._learner for t in (text, other))
+    first, second = (runner_for(model_of(t), "l1") for t in (text, other))
     np.testing.assert_equal(first.knowledge, second.knowledge)
-    assert first.settings == second.settings
+    np.testing.assert_equal(first.rewards, second.rewards)
     assert first.plan == second.plan
 
 
@@ -137,16 +137,6 @@ def test_an_optimist_knocks_at_a_rare_door_until_it_opens(algorithm):
     assert mean_regret(model_of(RARE_DOOR), algorithm, 10**6, 20) < 5000
 
 
-@pytest.mark.parametrize(
-    ("spec", "shared", "plain"),
-    [("riverswim", True, True), ("office", True, False), ("taxi", False, False)],
-)
-def test_where_the_papers_assumption_holds(spec, shared, plain):
-    model = rmlang.load(spec).compile()
-    plans = [runner_for(model, algorithm)._learner.plan for algorithm in ["l1", "ucrl2"]]
-    assert [plan["communicates"] for plan in plans] == [shared, plain]
-
-
 def test_rewards_that_would_overflow_are_refused():
     with pytest.raises(rmlang.RmlangError, match="100 digits"):
         runner_for(model_of(RARE_DOOR.replace("reward 1 ", "reward 1e300 ")), "l1")
@@ -160,5 +150,5 @@ def test_psrl_recovers_from_an_unlucky_start_on_the_better_arm():
       label w = win' }
     machine M { states s; s -> s on w reward 1 }
     """)
-    late = [np.diff(run.gap_regret)[0] for run in curves(model, "psrl", [500_000, 10**6], 300)]
+    late = [np.diff(run["gap_regret"])[0] for run in curves(model, "psrl", [500_000, 10**6], 300)]
     assert max(late) < 0.1 * 500_000 * 0.05

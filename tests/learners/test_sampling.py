@@ -6,9 +6,10 @@ from scipy import stats
 
 import rmlang
 from rmlang.jit import kernel
-from rmlang.learners import models
-from rmlang.learners.counts import CELL, ROW
-from rmlang.learners.environment import build_alias
+from rmlang.learners import tsde
+from rmlang.planning.counts import CELL, ROW
+from rmlang.records import indices
+from rmlang.simulation.alias import build_alias
 from tests.learners.support import curves, model_of
 
 
@@ -76,7 +77,7 @@ def test_the_engine_draws_what_a_users_learner_draws(algorithm):
         curves(model, algorithm, checkpoints),
         curves(model, recorder(), checkpoints),
     )
-    np.testing.assert_allclose(ours.reward, theirs.reward)
+    np.testing.assert_allclose(ours["reward"], theirs["reward"])
 
 
 def test_rewards_and_restarts_have_their_distributions():
@@ -98,16 +99,16 @@ def test_rewards_and_restarts_have_their_distributions():
 def test_the_engine_earns_the_gain_where_there_is_no_choice(algorithm):
     model = model_of(ONE_ACTION)
     (curve,) = curves(model, algorithm, [2_000_000])
-    assert curve.reward[-1] / 2e6 == pytest.approx(model.gain, abs=0.003)
+    assert curve["reward"][-1] / 2e6 == pytest.approx(model.gain, abs=0.003)
 
 
 def test_tsde_draws_from_the_dirichlet_posterior():
-    sample, rng = kernel(models.sample_with_uniform_prior), np.random.default_rng(2)
-    row, cells = np.zeros(1, ROW)[0], np.zeros(2 + models.PRIOR_PIECES, CELL)
+    sample, rng = kernel(tsde.sample_row), np.random.default_rng(2)
+    row, cells = np.zeros(1, ROW)[0], np.zeros(2 + tsde.PRIOR_PIECES, CELL)
     row["seen"], row["samples"], cells["outcome"][:2], cells["count"][:2] = 2, 3, [0, 1], [2, 1]
     draws = []
     for _ in range(3000):
-        sample(row, cells, 4, rng)
+        sample(row, cells, indices(range(3)), 3, rng)
         used = cells[: row["width"]]
         draws.append(np.bincount(used["outcome"], used["mass"], 4))
     draws = np.array(draws)

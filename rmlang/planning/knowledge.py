@@ -1,4 +1,4 @@
-"""What a learner knows beforehand. Nothing here is given p: see also `assumption`.
+"""What a learner knows of the machine and the labels. Nothing here is given p.
 
 A learner counts the *outcomes* of its *rows*. With shared counts a row is an (o, a), its outcomes
 are the observations, and each machine state is a *layer* that uses the same rows. A baseline has
@@ -14,42 +14,43 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.arrays import Floats, Int64s
-from rmlang.learners.records import Indices, Records, indices, record_type
-from rmlang.model.machine import BERNOULLI, NORMAL, UNIFORM, MachineTable
+from rmlang.model.machine import MachineTable, outcomes_of
 from rmlang.model.world import Labelling
+from rmlang.records import Indices, Records, indices, record_type
 
 BYTES_PER_VIEW_OUTCOME = 64
 PAIR = record_type(state="u4", layer="u4", row="u4", view_id="u4", own_slot="u4")
 
 
 class Knowledge(NamedTuple):
-    """Outcome o' of a pair leads to `base[view, c] + o'`, where c is `arrival_class[o']`.
+    """Outcome o' of a pair leads to `base[view, c, k] + o'` with `chance[view, c, k]`.
 
-    It pays `reward[own_slot] + reward[slot[view, c]]`.
+    It then pays `reward[own_slot] + reward[slot[view, c, k]]`. Here c is `arrival_class[o']`, and k
+    numbers the outcomes of the machine's edge.
     """
 
     states: int
     actions: int
     pairs: Records  # [states·A]
-    base: Indices  # [views, classes]
-    slot: Indices  # [views, classes]
+    base: Indices  # [views, classes, most outcomes of an edge]
+    slot: Indices
+    chance: Floats
     arrival_class: Indices  # [outcomes]
     reward: Floats  # [slots]; the last is always 0, and so are all if rewards are unknown
-    starts: Indices  # the states that a restart can land in; none without final states
+    starts: Indices  # the states that a restart can land in; none if nothing follows a final step
     start_mass: Floats
 
 
-class RewardBounds(NamedTuple):
-    lowest: float
-    highest: float
-    sigma: float  # every reward that one slot pays is sigma-sub-Gaussian
-
-
 def shared_knowledge(
-    labelling: Labelling, table: MachineTable, start: Floats, unknown_rewards: bool
+    labelling: Labelling, table: MachineTable, start: Floats, unknown_rewards: bool, baseline: float
 ) -> Knowledge:
+    """Rewards are measured from `baseline`. A `start` of zeros makes a final step the last."""
     layers, (outcomes, actions) = len(table.effect), labelling.source_class.shape
     responses, response_of = _distinct_responses(labelling, table)
+    classes = responses.shape[1]
+    _require_room(responses.size * int(table.outcomes.max()))
+    responses, chances = outcomes_of(table, responses)
+    responses, chances = responses.reshape(len(chances), -1), chances.reshape(len(chances), -1)
     response = response_of[:, labelling.source_class].reshape(-1)
     observation = np.tile(np.repeat(np.arange(outcomes), actions), layers)
     action = np.tile(np.arange(actions), layers * outcomes)
@@ -76,17 +77,20 @@ def shared_knowledge(
         unit = np.abs(extra).max() * 1e-14 or 1.0
         _, example, slot = np.unique(np.round(extra / unit), return_index=True, return_inverse=True)
         slot = slot.reshape(extra.shape) + len(table.mean)
-        reward = np.concatenate([table.mean, extra.reshape(-1)[example], [0.0]])
+        reward = np.concatenate([table.mean - baseline, extra.reshape(-1)[example], [0.0]])
 
-    kept, view = _distinct_rows(np.hstack([base, slot]))
+    chance = chances[response[sample]]
+    kept, view = _distinct_rows(np.hstack([base, slot, chance.view(np.int64)]))
     _require_room(len(kept) * outcomes)
+    shape = len(kept), classes, -1
     starts = np.flatnonzero(start * (table.target >= layers).any())
     return Knowledge(
         layers * outcomes,
         actions,
         _pairs(view[kind], own_slot, outcomes, actions),
-        indices(base[kept]),
-        indices(slot[kept]),
+        indices(base[kept].reshape(shape)),
+        indices(slot[kept].reshape(shape)),
+        chance[kept].reshape(shape),
         indices(labelling.arrival_class),
         reward,
         indices(starts),
@@ -94,8 +98,11 @@ def shared_knowledge(
     )
 
 
-def product_knowledge(mean_reward: Floats, unknown_rewards: bool) -> Knowledge:
-    """For a baseline, which is told R(s, a) and nothing of the machine."""
+def product_knowledge(mean_reward: Floats, unknown_rewards: bool, can_end: bool) -> Knowledge:
+    """For a baseline, which is told R(s, a) and nothing of the machine.
+
+    Where a final step is the last, ending is one more outcome.
+    """
     states, actions = mean_reward.shape
     reward = np.zeros(mean_reward.size + 1)
     if not unknown_rewards:
@@ -106,26 +113,14 @@ def product_knowledge(mean_reward: Floats, unknown_rewards: bool) -> Knowledge:
         pairs=_pairs(
             np.zeros(mean_reward.size, np.int64), np.arange(mean_reward.size), states, actions
         ),
-        base=indices([[0]]),
-        slot=indices([[mean_reward.size]]),
-        arrival_class=np.zeros(len(mean_reward), np.uint32),
+        base=indices([[[0]]]),
+        slot=indices([[[mean_reward.size]]]),
+        chance=np.ones((1, 1, 1)),
+        arrival_class=np.zeros(states + can_end, np.uint32),
         reward=reward,
         starts=indices([]),
         start_mass=np.zeros(0),
     )
-
-
-def reward_bounds(table: MachineTable, slots_mix_effects: bool) -> RewardBounds:
-    kind, size = table.noise_kind, table.noise_size
-    uniform = (kind == UNIFORM) * size / 2
-    below = (uniform + (kind == BERNOULLI) * size).sum(axis=1)
-    above = (uniform + (kind == BERNOULLI) * (1 - size)).sum(axis=1)
-    support = (table.mean + above).max() - (table.mean - below).min()
-    normal = np.sqrt(((kind == NORMAL) * size**2).sum(axis=1))
-    spread = support if slots_mix_effects else below + above
-    sigma = max(support / 2, np.hypot(spread / 2, normal).max())
-    lowest, highest = table.mean.min(), table.mean.max()
-    return RewardBounds(float(lowest), float(highest), float(sigma))
 
 
 def _pairs(view: Int64s, own_slot: Int64s, outcomes: int, actions: int) -> Records:

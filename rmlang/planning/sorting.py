@@ -2,7 +2,7 @@
 
 from rmlang.arrays import Floats
 from rmlang.jit import inlined, routine, stay_separate
-from rmlang.learners.records import Indices
+from rmlang.records import Indices
 
 
 @inlined

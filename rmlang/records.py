@@ -6,13 +6,13 @@ import numpy as np
 
 Record: TypeAlias = Any
 Records: TypeAlias = np.ndarray[Any, Any]
-# Unsigned, so that numba leaves out its test for a negative index. Kernels write `index + 0`
-# to widen one to a signed integer, where it meets signed ones.
+# Unsigned, so that numba leaves out its test for a negative index.
 Indices: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.uint32]]
 
 
-def record_type(**fields: str) -> np.dtype[np.void]:
-    return np.dtype(list(fields.items()), align=True)
+def record_type(**fields: str) -> np.dtype[Any]:
+    """With `np.record`, the fields are attributes in uncompiled code too."""
+    return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 
 def indices(values: object) -> Indices:

@@ -12,8 +12,8 @@ import numpy as np
 
 from rmlang.arrays import Floats
 from rmlang.jit import inlined, routine, stay_separate
-from rmlang.learners.records import Indices, Records, record_type
-from rmlang.learners.sorting import greater
+from rmlang.planning.sorting import greater
+from rmlang.records import Indices, Records, record_type
 
 _MOST_ITERATIONS = 40
 EQUATION = record_type(first="u4", end="u4", scale="f8")
@@ -42,8 +42,8 @@ def empty_chain(states: int, links: int) -> Chain:
 
 
 @routine
-def evaluate(chain: Chain, size: int, tolerance: float) -> int:
-    """Replace `chain.residual` by x and return the iterations, or 0 if it made no headway."""
+def evaluate(chain: Chain, size: int, tolerance: float, has_gain: bool) -> bool:
+    """Replace `chain.residual` by x, and say whether that made headway. Without a gain, g is 0."""
     stay_separate()
     x, error, shadow = chain.vectors[0], chain.vectors[1], chain.vectors[2]
     direction, image, smoothed = chain.vectors[3], chain.vectors[4], chain.vectors[5]
@@ -62,11 +62,11 @@ def evaluate(chain: Chain, size: int, tolerance: float) -> int:
         smallest = greater(smallest, abs(error[i]))
         shadow[i] = error[i]
     for i in range(size):
-        duration[i] /= total_duration
+        duration[i] = duration[i] / total_duration if has_gain else 0.0
 
     improved = False
     rho = alpha = omega = 1.0
-    for iteration in range(1, _MOST_ITERATIONS + 1):  # noqa: B007
+    for _ in range(_MOST_ITERATIONS):
         previous_rho, rho = rho, _dot(shadow, error, size)
         beta = rho / previous_rho * alpha / omega
         for i in range(size):
@@ -90,7 +90,7 @@ def evaluate(chain: Chain, size: int, tolerance: float) -> int:
                 chain.residual[i] = x[i]
         if worst <= tolerance:
             break
-    return iteration if improved else 0
+    return improved
 
 
 @routine

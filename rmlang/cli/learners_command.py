@@ -1,0 +1,52 @@
+"""`rmlang learners`"""
+
+import shutil
+import textwrap
+from typing import Any
+
+import click
+
+from rmlang.cli.faults import misuse_as_usage_error, users_own_traceback
+from rmlang.cli.options import json_option
+from rmlang.cli.printing import show_json
+
+
+@click.command("learners")
+@click.argument("names", metavar="[NAME]...", nargs=-1)
+@json_option
+def command(names: tuple[str, ...], as_json: bool) -> None:
+    """List the learners with their options, sources and guarantees, or explain some of them."""
+    from rmlang.experiments.algorithms import descriptions
+
+    with users_own_traceback(), misuse_as_usage_error():
+        learners = descriptions(names)
+    if as_json:
+        show_json(learners)
+        return
+    click.echo("\n\n".join(_text(learner, in_full=bool(names)) for learner in learners))
+    if not names:
+        click.echo(
+            '\nSet options as in --algo "l1(growth=0.5)". `rmlang learners l1` explains them.'
+        )
+
+
+def _text(learner: dict[str, Any], in_full: bool) -> str:
+    options = {f"{name}={each['default']!r}": each for name, each in learner["options"].items()}
+    fields = {
+        "source": learner["source"] or "your own",
+        "guarantee": learner["guarantee"] or "none",
+        "options": "" if in_full and options else ", ".join(options) or "none",
+    }
+    lines = [click.style(learner["name"], bold=True) + f"  {learner['title']}"]
+    lines += [_wrapped(f"  {name + ':':<11}", text) for name, text in fields.items()]
+    width = max(map(len, options), default=0)
+    for default, each in options.items() if in_full else ():
+        meaning = f"{each['meaning']}. It is {each['values']}." if each["meaning"] else ""
+        lines.append(_wrapped(f"    {default:<{width}}  ", meaning))
+    return "\n".join(lines)
+
+
+def _wrapped(lead: str, text: str) -> str:
+    width = max(shutil.get_terminal_size().columns, len(lead) + 20)
+    wrapped = textwrap.fill(text, width, initial_indent=lead, subsequent_indent=" " * len(lead))
+    return wrapped or lead.rstrip()

@@ -1,0 +1,155 @@
+"""What every learner is: a value with options, which makes seeded runs on a task."""
+
+from abc import ABC, abstractmethod
+from hashlib import blake2b
+from inspect import Parameter
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from attrs import evolve
+
+from rmlang.arrays import Floats, Int64s
+from rmlang.diagnostics import RmlangError, error
+from rmlang.ir.objective import Objective
+from rmlang.learners.options import checked, described, parameters_of
+from rmlang.model.task import Task
+from rmlang.objectives.interface import policy_value
+from rmlang.objectives.results import Optimum
+from rmlang.planning.rewards import baseline_of
+from rmlang.simulation.environment import Environment
+from rmlang.simulation.run import NEVER, STOP, TOTALS, Run, Scoring, new_run, new_signals
+
+# A run's curves and last policy, by name.
+Measures = dict[str, np.ndarray[Any, Any]]
+# In a policy, these stand for a state that cannot be reached, and for all actions alike.
+UNREACHABLE, UNIFORM = -1, -2
+_EVALUATIONS = 1000  # An experiment makes about so many, which decides whether to compile them.
+
+
+class Conditions(NamedTuple):
+    """What all algorithms of an experiment's setting meet alike."""
+
+    task: Task
+    objective: Objective
+    optimum: Optimum
+    steps: int
+    delta: float = 0.05
+    unknown_rewards: bool = False
+    episode_limit: int | None = None
+    evaluate: bool = False
+
+    @property
+    def discount(self) -> float | None:
+        """None under average reward, and 1 for a total."""
+        return None if self.objective.kind == "average" else self.objective.discount
+
+    @property
+    def baseline(self) -> float:
+        return baseline_of(self.task.table.mean) if self.discount is None else 0.0
+
+
+class Runner(ABC):
+    """Runs of one algorithm under one set of conditions. Threads may share it."""
+
+    run_bytes: int  # the memory that a run may need
+    in_python = False  # Such runs hold the GIL, and need not be safe beside each other.
+
+    def __init__(self, conditions: Conditions, environment: Environment) -> None:
+        self.conditions, self.environment = conditions, environment
+        optimum, states = conditions.optimum, conditions.task.product.states
+        size = environment.machine_states * environment.observations
+        gaps, values = np.zeros((size, environment.actions)), np.zeros(size)
+        gaps[states] = optimum.gaps
+        if conditions.discount is not None:
+            values[states] = optimum.values
+        self.scoring = Scoring(
+            gaps,
+            values,
+            conditions.discount is not None,
+            conditions.discount or 0.0,
+            conditions.baseline,
+            conditions.episode_limit or NEVER,
+        )
+
+    @abstractmethod
+    def play(self, run: Run, rng: np.random.Generator) -> None:
+        """Take all the run's steps, unless it is stopped."""
+
+    def warm_up(self) -> None:
+        """Load or compile the kernels, so that no run's time includes it."""
+        self.run(0, 0, np.zeros(1, np.int64))
+
+    def run(
+        self, seed: int, number: int, checkpoints: Int64s, signals: Int64s | None = None
+    ) -> Measures:
+        digest = blake2b(f"{seed} {number}".encode(), digest_size=24).digest()
+        run = new_run(
+            self.environment,
+            self.scoring,
+            int.from_bytes(digest[:8], signed=True),
+            np.array(checkpoints, np.int64),
+            new_signals() if signals is None else signals,
+            self.conditions.evaluate,
+        )
+        self.play(run, np.random.default_rng(int.from_bytes(digest[8:])))
+        measures = dict(zip(TOTALS, run.totals.T, strict=True))
+        if not self.scoring.is_episodic:
+            del measures["regret"]  # It follows from the reward.
+        if self.conditions.evaluate and run.checkpoints[-1] and not run.signals[STOP]:
+            measures["policy_value"] = self._policy_values(run)
+            states, policy = (
+                self.conditions.task.product.states,
+                np.full_like(run.policies[-1], UNREACHABLE),
+            )
+            policy[states] = run.policies[-1, states]
+            measures["policy"], measures["visits"] = policy, run.visits
+        return measures
+
+    def _policy_values(self, run: Run) -> Floats:
+        task, objective, actions = (
+            self.conditions.task,
+            self.conditions.objective,
+            run.visits.shape[1],
+        )
+        policies, values = run.policies[:, task.product.states], np.zeros(len(run.policies))
+        if (
+            wrong := policies[(policies >= actions) | ((policies < 0) & (policies != UNIFORM))]
+        ).size:
+            raise error("bad-action", f"`greedy` returned {wrong[0]}, which is no action")
+        for point, policy in enumerate(policies):
+            if point and np.array_equal(policy, policies[point - 1]):
+                values[point] = values[point - 1]
+                continue
+            if (policy == UNIFORM).any():
+                policy = np.where(
+                    policy[:, None] == UNIFORM, 1 / actions, policy[:, None] == np.arange(actions)
+                )
+            try:
+                values[point] = policy_value(task, objective, policy, calls=_EVALUATIONS)
+            except RmlangError:  # Its episodes are too long for the value to be certified.
+                values[point] = np.nan
+        return values
+
+
+class Algorithm(ABC):
+    """Subclasses are frozen attrs classes. Their options are the fields that describe a range."""
+
+    @abstractmethod
+    def prepare(self, conditions: Conditions) -> Runner: ...
+
+    def __attrs_post_init__(self) -> None:
+        checked(type(self).__name__, self.parameters(), self.options())
+
+    def parameters(self) -> dict[str, Parameter]:
+        return {name: p for name, p in parameters_of(type(self), 0).items() if described(p)}
+
+    def options(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in self.parameters()}
+
+    def with_options(self, name: str, options: dict[str, object]) -> Self:
+        """`name` is what errors call the learner."""
+        return evolve(self, **checked(name, self.parameters(), options))  # type: ignore[misc]
+
+    def keeps_proof_of(self, original: "Algorithm") -> bool:
+        """Whether a regret bound for `original` holds for this too, up to constants."""
+        return self == original

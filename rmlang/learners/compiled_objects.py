@@ -1,0 +1,156 @@
+"""Python objects for compiled code: a copy of an object's attributes, with its class's methods.
+
+`__init__` has run in ordinary Python, so the attributes' types can be read off their values.
+"""
+
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from inspect import getattr_static, signature
+from types import FunctionType
+from typing import Any, ClassVar
+
+import numba
+import numba.typed
+import numpy as np
+
+from rmlang.jit import Kernel, is_ours
+from rmlang.learners.compiled_functions import USERS_OPTIONS, njit, with_compiled_helpers
+from rmlang.learners.compiled_values import Random
+from rmlang.learners.object_type import Address, ObjectType, extending, register, release, stored
+from rmlang.learners.user_code import code_digest, is_users_module
+
+_classes: dict[str, "CompiledClass"] = {}
+_defining = threading.Lock()
+_typeof: Any = numba.typeof
+_typed: Any = numba.typed
+
+
+class CompiledClass:
+    """One version of a class. Unless it `allocates`, its methods count no references."""
+
+    def __init__(self, cls: type, name: str, allocates: bool) -> None:
+        self._cls, self._name, self._allocates = cls, name, allocates
+        members = {key: getattr_static(cls, key) for key in dir(cls) if not key.startswith("__")}
+        kinds = FunctionType, staticmethod, classmethod, property
+        self._methods = {key: each for key, each in members.items() if isinstance(each, kinds)}
+        self._constants = members.keys() - self._methods.keys()
+        self._store, self._release = Kernel(_store, True, [cls]), Kernel(_release, True, [cls])
+
+        class Type(ObjectType):
+            floats: ClassVar[set[str]] = set()
+
+            def __reduce__(self) -> Any:
+                # The cache finds a type again by the name of its class.
+                return _object_type, (name, tuple(self.fields.items()))
+
+        register(Type)
+        self.type = Type
+        for key, member in self._methods.items():
+            self._add_method(key, member)
+
+    def copy_of(self, instance: object, copies: "Copies") -> Address:
+        """Attributes that compiled code cannot hold are left out. It may never need them."""
+        values, fields = [], []
+        names = self._constants | getattr(instance, "__dict__", {}).keys()
+        for name in sorted(names - self._methods.keys()):
+            try:
+                value = copies.held(getattr(instance, name))
+                value = float(value) if name in self.type.floats else value
+                fields.append((name, _typeof(value)))
+            except (AttributeError, TypeError, ValueError, numba.NumbaError):
+                continue
+            values.append(value)
+        address = Address(_object_type(self._name, tuple(fields)), self._store(*values))
+        copies.releases.callback(self._release, address)
+        return address
+
+    def _add_method(self, name: str, member: Any) -> None:
+        function = getattr(member, "fget", None) or getattr(member, "__func__", member)
+        options = USERS_OPTIONS | {"forceinline": True, "_nrt": self._allocates}
+        if is_ours(self._cls):
+            options["boundscheck"] = getattr(self._cls, "checks_bounds", None)
+
+        def choose(*arguments: Any, **keywords: Any) -> Any:
+            copy = with_compiled_helpers(function, self._allocates)
+            if not isinstance(member, staticmethod):
+                return copy  # A class method can only read constants, and the instance has those.
+            compiled = njit(copy, self._allocates)
+            return lambda self, *rest: compiled(*rest)
+
+        is_static = isinstance(member, staticmethod)
+        vars(choose)["__signature__"] = signature(
+            (lambda self, *rest: 0) if is_static else function
+        )
+        is_property = isinstance(member, property)
+        overload = extending.overload_attribute if is_property else extending.overload_method
+        overload(self.type, name, strict=False, jit_options=options)(choose)
+
+
+class Copies:
+    """The copies of one run's objects. What is held in two places is still shared."""
+
+    def __init__(self, home: str, allocates: bool, releases: ExitStack) -> None:
+        self._home, self._allocates, self.releases = home, allocates, releases
+        self._made: dict[int, Any] = {}
+
+    def held(self, value: Any) -> Any:
+        """The form in which compiled code holds a value."""
+        if isinstance(value, np.ndarray | int | float | tuple):
+            return value
+        if id(value) not in self._made:
+            self._made[id(value)] = NotImplemented  # An object that holds itself has no type.
+            self._made[id(value)] = self._converted(value)
+        return self._made[id(value)]
+
+    def _converted(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return _typed.List([self.held(item) for item in value])
+        if isinstance(value, dict):
+            table = _typed.Dict()
+            table.update({key: self.held(item) for key, item in value.items()})
+            return table
+        if isinstance(value, np.random.Generator):
+            value = Random((value,))
+        cls = type(value)
+        if not (cls.__module__ == self._home or is_ours(cls) or is_users_module(cls.__module__)):
+            return value
+        # Of our classes, only the generator ever makes arrays.
+        allocates = self._allocates and (cls is Random or not is_ours(cls))
+        return compiled_class(cls, allocates).copy_of(value, self)
+
+
+@contextmanager
+def compiled_copy(instance: object, allocates: bool) -> Iterator[Address]:
+    with ExitStack() as releases:
+        yield Copies(type(instance).__module__, allocates, releases).held(instance)
+
+
+def compiled_class(cls: type, allocates: bool) -> CompiledClass:
+    """A user's class is compiled again after an edit."""
+    name = f"{cls.__module__}.{cls.__qualname__}{'+' * allocates}"
+    if not is_ours(cls):
+        name += code_digest(cls, cls.__module__)[:16]
+    with _defining:
+        if name not in _classes:
+            _classes[name] = CompiledClass(cls, name, allocates)
+    return _classes[name]
+
+
+def fractions_found() -> int:
+    """This grows when compiling shows that objects must be copied again, with more floats."""
+    return sum(len(each.type.floats) for each in list(_classes.values()))
+
+
+@cache
+def _object_type(name: str, fields: tuple[tuple[str, Any], ...]) -> ObjectType:
+    return _classes[name].type(name, fields)
+
+
+def _store(*values: Any) -> Any:
+    return stored(values)
+
+
+def _release(instance: Address) -> None:
+    release(instance)
