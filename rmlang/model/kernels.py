@@ -1,4 +1,7 @@
-"""The loops over a product's transitions. They use flat arrays, which Python too runs fast."""
+"""The loops over a product's transitions. They use flat arrays, which Python too runs fast.
+
+For Python's sake too, the innermost loops, over the outcomes of an edge, call no function.
+"""
 
 import math
 from typing import Any
@@ -51,13 +54,15 @@ def _search(
         q, o = divmod(found[done], observations)
         done += 1
         for t in range(row_start[o * actions], row_start[(o + 1) * actions]):
-            first = effect[q * letters + letter[t]]
-            transitions += outcomes[first]
-            for e in range(first, first + outcomes[first]):
-                pair = target[e] * observations + successor[t]
-                if target[e] < states and not is_found[pair] and count < len(found):
+            e = effect[q * letters + letter[t]]
+            end = e + outcomes[e]
+            while e < end:
+                after = target[e]
+                pair = after * observations + successor[t]
+                if after < states and not is_found[pair] and count < len(found):
                     is_found[pair], found[count] = 1, pair
                     count += 1
+                e, transitions = e + 1, transitions + 1
     return count, transitions
 
 
@@ -80,8 +85,9 @@ def fill_product(
             row = o * actions + a
             restart = 0.0
             for t in range(row_start[row], row_start[row + 1]):
-                first = effect[q * letters + letter[t]]
-                for e in range(first, first + outcomes[first]):
+                e = effect[q * letters + letter[t]]
+                end = e + outcomes[e]
+                while e < end:
                     paid[first_slot[e] + o * observation_stride[e] + a * action_stride[e]] = True
                     mass = probability[t] * chance[e]
                     if target[e] >= states:
@@ -90,6 +96,7 @@ def fill_product(
                         out_successor[count] = number[target[e] * observations + successor[t]]
                         out_probability[count] = mass
                         count += 1
+                    e += 1
             if restart > 0:
                 out_successor[count], out_probability[count] = len(pairs), restart
                 count += 1
@@ -111,14 +118,17 @@ def fill_rewards(
             row = o * actions + a
             total, size, mass, low, high = 0.0, 0.0, 0.0, math.inf, -math.inf
             for t in range(row_start[row], row_start[row + 1]):
-                first = effect[q * letters + letter[t]]
-                for e in range(first, first + outcomes[first]):
+                e = effect[q * letters + letter[t]]
+                end = e + outcomes[e]
+                while e < end:
                     paid = mean[first_slot[e] + o * observation_stride[e] + a * action_stride[e]]
                     weight = probability[t] * chance[e]
                     total += weight * paid
                     size += weight * abs(paid)
                     mass += weight
-                    low, high = min(low, paid), max(high, paid)
+                    low = paid if paid < low else low
+                    high = paid if paid > high else high
+                    e += 1
             # Probabilities sum to 1 only roughly, which must not scale what all outcomes share.
             total = min(max(total / mass, low), high)
             if low < high and size > 1e-290:
