@@ -1,0 +1,65 @@
+"""Learning with a machine whose edges have chances."""
+
+import numpy as np
+import pytest
+
+import rmlang
+from tests.learners.support import PLANNERS, curves, mean_gap_regret, model_of, runner_for
+from tests.learners.test_awkward_specs import CORRIDOR
+from tests.learners.test_sampling import recorder
+
+# The near prize is the larger, but is seldom won. Only the chances make the far one better.
+GAMBLE = (
+    CORRIDOR
+    + """machine M {
+      states a, b;  final lost
+      a -> { 0.02: a reward 2;  0.08: lost;  else: a } on west
+      a -> { 0.9: b reward 1;  else: a reward -0.1 } on east
+      b -> { 0.5: a;  else: b } on not east
+    }"""
+)
+NO_CHOICE = GAMBLE.replace("actions left, right", "actions right").replace(
+    "on left  { 0.8: x' = max(x - 1, 0);  else: stay }", ""
+)
+NO_CHOICE = NO_CHOICE.replace("min(x + 1, 3)", "(x + 1) % 4")
+
+
+@pytest.mark.parametrize("unknown_rewards", [False, True])
+@pytest.mark.parametrize("objective", ["average", "discounted 0.9"])
+@pytest.mark.parametrize("algorithm", PLANNERS)
+def test_regret_is_sublinear(algorithm, objective, unknown_rewards):
+    model = rmlang.loads(GAMBLE, objective=objective).compile()
+    steps = 160_000 if algorithm == "tsde" else 1_600_000
+    early, late = mean_gap_regret(model, algorithm, [steps // 16, steps], 3, unknown_rewards)
+    assert 0 < late < 8 * early
+    assert late < 0.05 * steps * model._optimum.gaps.max(axis=1).mean()
+
+
+@pytest.mark.parametrize("algorithm", ["l1", "ucrl2", "psrl", "crm", "hrm"])
+def test_every_learner_meets_the_same_tosses_and_earns_the_gain(algorithm):
+    model = model_of(NO_CHOICE)
+    (ours,), (theirs,) = curves(model, algorithm, [5000, 10**6]), curves(model, recorder(), [5000])
+    assert ours["reward"][0] == pytest.approx(theirs["reward"][0])
+    assert ours["reward"][1] / 10**6 == pytest.approx(model.gain, abs=0.002)
+
+
+def test_shared_learners_still_count_on_observations_and_actions():
+    assert len(runner_for(model_of(GAMBLE), "l1").rows) == 4 * 2
+
+
+def test_respond_draws_an_outcome_and_the_tables_list_them_all():
+    problem = runner_for(model_of(GAMBLE), "crm").problem.for_run(0)
+    east = problem.label_set(2, 1, 3)
+    assert problem.chance[0, east].tolist() == pytest.approx([0.9, 0.1, 0])
+    assert problem.next_state[0, east, :2].tolist() == [1, 0]
+    assert problem.reward[0, east, :2].tolist() == [1, -0.1]
+    draws = [problem.respond(0, 2, 1, 3) for _ in range(4000)]
+    assert set(draws) == {(1, 1.0, False), (0, -0.1, False)}
+    assert np.mean([draw.next_machine_state for draw in draws]) == pytest.approx(0.9, abs=0.02)
+
+
+@pytest.mark.parametrize("algorithm", ["q(rate=0.02)", "crm(rate=0.02, shaping=True)"])
+def test_q_learners_find_the_optimal_policy(algorithm):
+    model = rmlang.loads(GAMBLE, objective="discounted 0.9").compile()
+    (run,) = curves(model, algorithm, [10**6], evaluate=True, episode_limit=50)
+    assert run["policy_value"][0] == pytest.approx(model.value, rel=0.02)
