@@ -3,12 +3,19 @@
 import os
 import warnings
 from collections.abc import Iterable
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rmlang.diagnostics import error
 from rmlang.ir import machine as ir
+from rmlang.ir.world import World
 
 if TYPE_CHECKING:
+    from numpy.random import Generator
+
+    from rmlang.verify.difference import Difference
+    from rmlang.verify.machine_steps import MachineEdge, MachineStep, NamedSteps, Outcome
     from rmlang.verify.simulation import SimulatedStep
     from rmlang.viz.rendering import Drawing
 
@@ -16,8 +23,9 @@ if TYPE_CHECKING:
 class Machine:
     """The machine of a spec, or of a task file. Loops, params and goals are resolved."""
 
-    def __init__(self, machine: ir.Machine) -> None:
+    def __init__(self, machine: ir.Machine, world: World | None = None) -> None:
         self._ir = machine
+        self._world = world  # of its spec, which its rewards may read
 
     @classmethod
     def from_task_file(cls, path: str | os.PathLike[str], dialect: str | None = None) -> "Machine":
@@ -52,6 +60,48 @@ class Machine:
     def labels(self) -> tuple[str, ...]:
         return self._ir.labels
 
+    @cached_property
+    def edges(self) -> "tuple[MachineEdge, ...]":
+        """Every way to move or be paid. The guards of a state's edges do not overlap.
+
+        `any`, `otherwise` and `always` are resolved. An edge with chances appears once for each
+        outcome. Where no edge matches, the machine stays and pays 0.
+        """
+        from rmlang.verify.machine_steps import resolved_edges
+
+        return resolved_edges(self._ir)
+
+    def step(
+        self, state: str, labels: Iterable[str] | str, rng: "Generator | None" = None
+    ) -> "MachineStep":
+        """The next state, the reward, and whether that state is final.
+
+        A step with chances or a random reward is drawn with `rng`, and is refused without it.
+        """
+        return self._steps.step(state, labels, rng)
+
+    def outcomes(self, state: str, labels: Iterable[str] | str) -> "list[Outcome]":
+        """All that a step can do, each with its chance and its mean reward."""
+        return self._steps.outcomes(state, labels)
+
+    @cached_property
+    def _steps(self) -> "NamedSteps":
+        from rmlang.verify.machine_steps import NamedSteps
+
+        return NamedSteps(self._ir, self._world)
+
+    def difference(self, other: "Machine") -> "Difference | None":
+        """A shortest trace on which the two pay or end differently, or None if there is none."""
+        from rmlang.model.explore import build_world
+        from rmlang.verify.difference import difference
+
+        if not isinstance(other, Machine):
+            message = f"expected a machine to compare with, not {other!r}"
+            raise error("bad-option", message, hint="a spec's is `spec.machine`")
+        build = cache(build_world)
+        one, another = (partial(build, m._world) if m._world else None for m in (self, other))
+        return difference(self._ir, other._ir, (one, another))
+
     def expand(self) -> str:
         """The machine as `.rm` text, with explicit states and edges."""
         from rmlang.logic.expansion import expanded_text
@@ -67,10 +117,11 @@ class Machine:
 
         return simulate_machine(Stepper(self._ir), labels, seed)
 
-    def draw(self) -> "Drawing":
+    def draw(self, *, unfolded: bool = False) -> "Drawing":
+        """As it is written, or `unfolded` with a node for each of `states`."""
         from rmlang.viz.machine_graph import machine_graph
 
-        return machine_graph(self._ir)
+        return machine_graph(self._ir, unfolded)
 
     def _repr_svg_(self) -> str | None:
         from rmlang.viz.drawing import preview

@@ -214,7 +214,7 @@ class Model:
         warn_of(self.warnings, 2)
 
     def draw(self, view: str = "machine", where: Mapping[str, object] | None = None) -> "Drawing":
-        """The `machine`, `world`, `product` or `policy`. `where` keeps some panels of a map."""
+        """The `machine`, `unfolded`, `world`, `product` or `policy`. `where` keeps some panels."""
         from rmlang.viz.drawing import draw_task
 
         return draw_task(self._task, view, lambda: self._shown_optimum(5).policy, where or {})

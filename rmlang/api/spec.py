@@ -75,7 +75,7 @@ class Spec:
         if self._ir.machine is None:
             hint = "add a `machine`, which gives the rewards"
             raise error("no-machine", f"{self._request.source.name} has no machine", hint=hint)
-        return Machine(self._ir.machine)
+        return Machine(self._ir.machine, self._ir.world)
 
     def compile(self, *, objective: Objective | str | None = None) -> "Model":
         """The product of the world and the machine, built once unless an `objective` is given."""

@@ -17,7 +17,7 @@ from rmlang.version import __version__
 # Each is the `command` of the module `rmlang.cli.<name>_command`, loaded only when it is used.
 _COMMANDS = (
     "new", "specs", "check", "compile", "learn", "learners", "plot", "report",
-    "draw", "simulate", "expand", "import", "export",
+    "draw", "simulate", "expand", "diff", "import", "export",
 )  # fmt: skip
 _INTERRUPTED = 130
 
@@ -57,7 +57,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except RmlangError as fault:
             show_diagnostics(fault.diagnostics)
-            sys.exit(1)
+            sys.exit(_fault_status(ctx))
         except (KeyboardInterrupt, RuntimeError) as fault:
             # Python 3.11 wraps a Ctrl-C that comes while an import is making a class.
             if KeyboardInterrupt not in (type(fault), type(fault.__cause__)):
@@ -69,12 +69,23 @@ class _Commands(click.Group):
         except OSError as fault:
             # Files name their own faults, so this is the terminal, or what it is redirected to.
             sys.stdout = None
-            raise click.ClickException(f"cannot write the output: {fault.strerror}") from None
+            raise _failure(ctx, f"cannot write the output: {fault.strerror}") from None
         except MemoryError:
-            raise click.ClickException("the model needs more memory than is free") from None
+            raise _failure(ctx, "the model needs more memory than is free") from None
         except click.BadParameter as misuse:
             # Without its context, click prints the cause alone and not the usage too.
             raise click.UsageError(misuse.format_message()) from None
+
+
+def _fault_status(context: click.Context) -> int:
+    """`diff` keeps 1 for machines that differ."""
+    return 2 if context.invoked_subcommand == "diff" else 1
+
+
+def _failure(context: click.Context, message: str) -> click.ClickException:
+    return (
+        click.UsageError(message) if _fault_status(context) == 2 else click.ClickException(message)
+    )
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

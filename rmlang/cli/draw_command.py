@@ -26,7 +26,7 @@ def _known_format(_context: click.Context, _option: click.Parameter, path: Path 
 @click.command("draw")
 @spec_argument
 @click.option(
-    "--view", type=click.Choice(["machine", "world", "product", "policy"]),
+    "--view", type=click.Choice(["machine", "unfolded", "world", "product", "policy"]),
     help="What to draw.  [default: the machine, or the world if there is none]",
 )  # fmt: skip
 @click.option(
@@ -35,7 +35,8 @@ def _known_format(_context: click.Context, _option: click.Parameter, path: Path 
 )  # fmt: skip
 @click.option(
     "-o", "--output", metavar="FILE", type=click.Path(dir_okay=False, path_type=Path),
-    callback=_known_format, help="An .svg, .png, .pdf or .dot file.  [default: SPEC-VIEW.svg]",
+    callback=_known_format,
+    help="An .svg, .png, .pdf, .dot or .tex (TikZ) file.  [default: SPEC-VIEW.svg]",
 )  # fmt: skip
 def command(spec: "Spec", view: str | None, where: dict[str, str], output: Path | None) -> None:
     """Draw a spec's machine, world, product or optimal policy."""
@@ -43,8 +44,10 @@ def command(spec: "Spec", view: str | None, where: dict[str, str], output: Path 
     if where or view in ("product", "policy"):
         with showing_model_warnings():
             drawing = spec.compile().draw(view, where)
+    elif view == "world":
+        drawing = spec.world.draw()
     else:
-        drawing = spec.machine.draw() if view == "machine" else spec.world.draw()
+        drawing = spec.machine.draw(unfolded=view == "unfolded")
     output = output or Path(f"{Path(spec.inputs[0]).stem}-{view}.svg")
     drawing.save(output, spec.inputs)
     click.echo(f"Wrote {output}", err=True)

@@ -58,7 +58,7 @@ def fixed_reward(reward: Reward) -> tuple[float, Noise]:
         raise needs_world(reward.span)
     if reward.distribution == "constant":
         return float(constant_value(reward.arguments[0])), ()
-    table = _table(reward, None)
+    table = reward_table(reward, None)
     noise = zip(table.noise_kind[0].tolist(), table.noise_size[0].tolist(), strict=True)
     return table.mean.item(), tuple(noise)
 
@@ -67,7 +67,7 @@ def mean_range(reward: Reward, world: World | None = None) -> MeanRange:
     if world is None or not reads_world(reward):
         mean, _ = fixed_reward(reward)
         return MeanRange(mean, mean)
-    means = _table(reward, world).mean
+    means = reward_table(reward, world).mean
     return MeanRange(float(means.min()), float(means.max()))
 
 
@@ -83,7 +83,7 @@ def same_reward(first: float, second: float, rewards: MeanRange) -> bool:
     return math.isclose(first, second, rel_tol=1e-12, abs_tol=1e-15 * scale)
 
 
-def _table(reward: Reward, world: World | None) -> MachineTable:
+def reward_table(reward: Reward, world: World | None) -> MachineTable:
     """Of a machine that pays just this."""
     machine = Machine("", ("",), (), (), (), (), (StepReward(TRUE, reward),), reward.span)
     return tabulate(machine, world, np.zeros((1, len(world.labels) if world else 0), np.bool_))

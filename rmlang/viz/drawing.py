@@ -1,4 +1,4 @@
-"""The four views of a spec."""
+"""The views of a spec."""
 
 from collections.abc import Callable
 
@@ -11,7 +11,7 @@ from rmlang.viz.panels import Where, policy_panels, product_maps, world_map
 from rmlang.viz.rendering import Drawing
 from rmlang.viz.world_graphs import product_graph, world_graph
 
-_VIEWS = ("machine", "world", "product", "policy")
+_VIEWS = ("machine", "unfolded", "world", "product", "policy")
 
 
 def draw_world(world: World) -> Drawing:
@@ -32,7 +32,9 @@ def draw_task(task: Task, view: str, policy: Callable[[], Int64s], where: Where)
         raise error("no-such-panel", f"this {view} view has no panels to choose from", hint=hint)
     if view == "product":
         return product_graph(task)
-    return draw_world(task.world) if view == "world" else machine_graph(task.machine)
+    if view == "world":
+        return draw_world(task.world)
+    return machine_graph(task.machine, unfolded=view == "unfolded")
 
 
 def preview(draw: Callable[[], Drawing]) -> str | None:

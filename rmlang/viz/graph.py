@@ -1,21 +1,22 @@
 """What every graph shares: its look, its order from left to right, and its limits."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import NamedTuple
 
-import graphviz
-
 from rmlang import limits
-from rmlang.viz.ink import FONT, INK, MUTED, Hue, Line, markup
+from rmlang.viz.ink import INK, Hue, Line
+from rmlang.viz.layout import Arrow, Node, Parts, lay_out
 from rmlang.viz.rendering import Drawing
-
-_TEXT = {"fontname": FONT, "fontcolor": INK}
+from rmlang.viz.tikz import tikz_picture
 
 
 class _Arrow(NamedTuple):
     source: int
     target: int
-    attributes: dict[str, str]
+    lines: Sequence[Line]
+    in_paper: Sequence[Line]
+    look: dict[str, str]
 
 
 class Graph:
@@ -25,37 +26,40 @@ class Graph:
         self._subject, self._hint = f"{subject}, with {nodes:,} nodes and {arrows:,} arrows,", hint
         limits.DRAWN_NODES.require(nodes, self._subject, hint=hint)
         limits.DRAWN_ARROWS.require(arrows, self._subject, hint=hint)
-        self._dot = graphviz.Digraph(
-            "rmlang",
-            graph_attr=_TEXT | {"rankdir": "LR", "nodesep": "0.4", "ranksep": "0.4", "pad": "0.1"},
-            node_attr=_TEXT | {"fontsize": "13", "penwidth": "1.3", "margin": "0.14,0.08"},
-            edge_attr=_TEXT | {"fontsize": "11", "color": MUTED, "arrowsize": "0.75"},
-        )
+        self._nodes: list[Node] = []
         self._starts: list[int] = []
         self._arrows: list[_Arrow] = []
+        self._aligned: list[tuple[str, str]] = []
+        self._caption: list[Line] = []
 
     def node(self, number: int, lines: Iterable[Line], colour: Hue, **look: str) -> None:
         look = {"shape": "box", "style": "rounded,filled", "width": "0.5"} | look
-        self._dot.node(
-            str(number), markup(lines), color=colour.strong, fillcolor=colour.tint, **look
-        )
+        look |= {"color": colour.strong, "fillcolor": colour.tint}
+        self._nodes.append(Node(str(number), list(lines), look))
 
-    def start(self, number: int) -> None:
+    def start(self, number: int, title: str = "") -> None:
+        """Its arrow comes from a dot, or from the title."""
         self._starts.append(number)
-        self._dot.node(f"into{number}", "", shape="point", width="0.07", color=INK)
-        self._dot.edge(f"into{number}", str(number), color=INK, weight="50")
+        dot = {"shape": "point", "width": "0.07", "color": INK}
+        lines, look = ([Line(title)], {"shape": "none", "margin": "0.05"}) if title else ([], dot)
+        self._nodes.append(Node(f"into{number}", lines, look))
 
-    def arrow(self, source: int, target: int, lines: Iterable[Line], **look: str) -> None:
-        # Graphviz leaves no room beside or below a label.
-        padded = [line._replace(text=f" {line.text} ") for line in lines]
-        label = markup([*padded, Line(" ", size=2)])
-        self._arrows.append(_Arrow(source, target, look | {"label": label}))
+    def arrow(
+        self,
+        source: int,
+        target: int,
+        lines: Sequence[Line],
+        in_paper: Sequence[Line] = (),
+        **look: str,
+    ) -> None:
+        """`in_paper` is its label in TikZ, if that is another."""
+        self._arrows.append(_Arrow(source, target, lines, in_paper or lines, look))
 
     def align(self, first: int, second: int) -> None:
-        self._dot.body.append(f"\t{{rank=same {first} {second}}}\n")
+        self._aligned.append((str(first), str(second)))
 
     def caption(self, lines: Iterable[Line]) -> None:
-        self._dot.attr(fontsize="11", label=markup(lines))
+        self._caption += lines
 
     def finish(self, natural_order: Sequence[int]) -> Drawing:
         """Nodes run in this order or by distance from the start, whichever has shorter arrows.
@@ -65,12 +69,18 @@ class Graph:
         order = min(self._breadth_first(natural_order), natural_order, key=self._length)
         limits.DRAWN_LENGTH.require(self._length(order), self._subject, hint=self._hint)
         place = {node: index for index, node in enumerate(order)}
-        for source, target, attributes in self._arrows:
+        look = {"color": INK, "weight": "50"}
+        arrows = [Arrow(f"into{start}", str(start), (), look) for start in self._starts]
+        paper_arrows = list(arrows)
+        for source, target, lines, in_paper, look in self._arrows:
             if place[source] <= place[target]:
-                self._dot.edge(str(source), str(target), **attributes)
+                arrows.append(Arrow(str(source), str(target), lines, look))
             else:
-                self._dot.edge(str(target), str(source), dir="back", **attributes)
-        return Drawing(self._dot.source)
+                arrows.append(Arrow(str(target), str(source), lines, look | {"dir": "back"}))
+            paper_arrows.append(arrows[-1]._replace(lines=in_paper))
+        parts = Parts(self._nodes, arrows, self._aligned, self._caption)
+        tikz = partial(tikz_picture, parts._replace(arrows=paper_arrows))
+        return Drawing(lay_out(parts).dot, is_placed=True, tikz=tikz)
 
     def _breadth_first(self, nodes: Sequence[int]) -> Sequence[int]:
         order = list(self._starts)

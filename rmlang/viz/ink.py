@@ -50,12 +50,15 @@ class Line(NamedTuple):
     size: float | None = None
 
 
+def visible(text: str) -> str:
+    return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
+
+
 def markup(lines: Iterable[Line]) -> str:
     """A Graphviz label that shows these lines letter for letter."""
     fonts = []
     for text, colour, size in lines:
-        visible = "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
-        literal = escape(visible).replace("\\", "\\\\").replace("]", "&#93;")
+        literal = escape(visible(text)).replace("\\", "\\\\").replace("]", "&#93;")
         points = f' point-size="{size:g}"' if size else ""
         if text:
             fonts.append(f'<font color="{colour}"{points}>{literal}</font>')

@@ -14,14 +14,16 @@ import numpy as np
 from rmlang import limits
 from rmlang.arrays import Bools, Int64s
 from rmlang.diagnostics import did_you_mean, error, spell_list
+from rmlang.ir.state_names import covers
 from rmlang.ir.world import Grid
+from rmlang.logic.expression_text import value_text
 from rmlang.model.task import Task
 from rmlang.model.world import World
 from rmlang.viz.boards import Board, Chart, Map, value_name
 from rmlang.viz.canvas import Canvas, Point
+from rmlang.viz.edge_text import edge_lines
 from rmlang.viz.ink import FAINT, GREY, INK, MUTED, RULE, SHADE, WHITE, Line, hue, text_width
 from rmlang.viz.legend import Entry, Symbol, paint_legend
-from rmlang.viz.machine_graph import edge_lines
 from rmlang.viz.rendering import Drawing
 
 Where = Mapping[str, object]
@@ -76,7 +78,8 @@ def policy_panels(task: Task, policy: Int64s, where: Where) -> Drawing:
         return partial(symbols[int(policy[state])], bool(visited[state]))
 
     machine = task.machine  # the names of a goal's states say nothing, but their edges do
-    notes = [edge_lines(machine, p.machine_state) if machine.from_goal else [] for p in panels]
+    has_goal = any(part.from_goal for part in machine.parts or (machine,))
+    notes = [edge_lines(machine, p.machine_state) if has_goal else [] for p in panels]
     return _sheet(task, board, panels, notes, symbol_of, legend)
 
 
@@ -89,7 +92,7 @@ def _panels(task: Task, board: Board, where: Where) -> list[_Panel]:
     kinds, kind = np.unique(keys[chosen], axis=0, return_inverse=True)
 
     subject = f"the drawing of `{task.machine.name}` in `{world.name}`"
-    splits = ["state", *(world.variables[variable].name for variable in rest)]
+    splits = list(_choosable(task, rest))
     hint = f"draw fewer panels with --where NAME=VALUE, where NAME is {spell_list(splits, 'or')}"
     limits.DRAWN_PANELS.require(len(kinds), subject, hint=hint)
     limits.DRAWN_SQUARES.require(len(kinds) * board.rows * board.columns, subject, hint=hint)
@@ -105,27 +108,41 @@ def _panels(task: Task, board: Board, where: Where) -> list[_Panel]:
     return panels
 
 
+def _choosable(task: Task, rest: list[int]) -> dict[str, tuple[int, Callable[[int], str]]]:
+    """Each name that `where` takes, with its column of the keys and the text of a value there."""
+    machine, world = task.machine, task.world
+
+    def of_machine(variable: int, state: int) -> str:
+        return value_text(machine.values[state][variable], machine.variables[variable].type)
+
+    def of_world(variable: int, value: int) -> str:
+        return value_name(world, variable, value).partition("=")[2]
+
+    names: dict[str, tuple[int, Callable[[int], str]]] = {"state": (0, machine.state_name)}
+    for number, variable in enumerate(machine.variables):
+        names.setdefault(variable.name, (0, partial(of_machine, number)))
+    for column, number in enumerate(rest, 1):
+        names[world.variables[number].name] = column, partial(of_world, number)
+    return names
+
+
 def _chosen(task: Task, rest: list[int], keys: Int64s, where: Where) -> Bools:
     """Which rows of `keys`, a machine state and the values of `rest`, agree with `where`."""
-    world = task.world
-    columns = {"state": 0} | {world.variables[v].name: i + 1 for i, v in enumerate(rest)}
-    chosen = np.ones(len(keys), dtype=bool)
+    columns, chosen = _choosable(task, rest), np.ones(len(keys), dtype=bool)
     for name, wanted in where.items():
         if name not in columns:
             hint = did_you_mean(name, columns) or f"they differ in: {', '.join(columns)}"
             raise error("no-such-panel", f"the panels do not differ in `{name}`", hint=hint)
-        column = columns[name]
-        known = {
-            value_name(world, rest[column - 1], value).partition("=")[2]
-            if column
-            else task.machine.states[value]: value
-            for value in np.unique(keys[chosen, column]).tolist()
-        }
+        column, spell = columns[name]
+        texts = {value: spell(value) for value in np.unique(keys[chosen, column]).tolist()}
         text = str(wanted).lower() if isinstance(wanted, bool | np.bool_) else str(wanted).strip()
-        if text not in known:
-            hint = f"`{name}` can be {', '.join(list(known)[:12])}{', …' * (len(known) > 12)}"
+        # As in a test, a state's name may leave out values and parts.
+        matches = covers if name == "state" else str.__eq__
+        if not (values := [value for value, spelt in texts.items() if matches(text, spelt)]):
+            known = list(dict.fromkeys(texts.values()))
+            hint = f"`{name}` can be {', '.join(known[:12])}{', …' * (len(known) > 12)}"
             raise error("no-such-panel", f"no panel has {name}={text}", hint=hint)
-        chosen &= keys[:, column] == known[text]
+        chosen &= np.isin(keys[:, column], values)
     return chosen
 
 

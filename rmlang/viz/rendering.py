@@ -1,21 +1,23 @@
 """A picture as DOT, and its rendering by the Graphviz that pygraphviz bundles."""
 
+import json
 import os
 import sys
 import tempfile
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from html import escape
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 from attrs import field, frozen
 
 from rmlang.diagnostics import error
 from rmlang.files import write_atomically
 
-FORMATS = ("svg", "png", "pdf", "dot")
+FORMATS = ("svg", "png", "pdf", "dot", "tex")
 _PNG_DPI = 192
 _PNG_INCHES = 30  # a larger picture is scaled down, to bound its memory
 _graphviz = threading.Lock()  # it keeps global state
@@ -27,14 +29,15 @@ class Drawing:
 
     dot: str = field(repr=False)
     _is_placed: bool = field(default=False, repr=False)  # whether the DOT has every position
+    _tikz: Callable[[], str] | None = field(default=None, repr=False, eq=False)
 
     def save(
         self, path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]] = ()
     ) -> None:
-        """Write SVG, PNG, PDF or DOT, as the suffix says. None of `inputs` is overwritten."""
+        """Write SVG, PNG, PDF, DOT or TikZ, as the suffix says. None of `inputs` is overwritten."""
         kind = format_of(path)
-        if kind == "dot":
-            content = self.dot.encode()
+        if kind in ("dot", "tex"):
+            content = (self.dot if kind == "dot" else self.tikz()).encode()
         else:
             content = self.png() if kind == "png" else self._render(kind)
         with write_atomically(path, inputs) as file:
@@ -47,6 +50,13 @@ class Drawing:
 
     def png(self, dpi: int = _PNG_DPI) -> bytes:
         return self._render("png", dpi=dpi, size=f"{_PNG_INCHES},{_PNG_INCHES}")
+
+    def tikz(self) -> str:
+        """One `tikzpicture`, to `\\input` in a paper. Only graphs have one."""
+        if self._tikz is None:
+            hint = "save it as .pdf, and use \\includegraphics"
+            raise error("no-tikz", "maps and charts have no TikZ form; only graphs do", hint=hint)
+        return self._tikz()
 
     def _repr_svg_(self) -> str:
         return self.svg()
@@ -61,6 +71,12 @@ class Drawing:
             graph.has_layout = self._is_placed
             content: bytes = graph.draw(format=kind, prog=None if self._is_placed else "dot")
         return content
+
+
+def graphviz_layout(dot: str) -> dict[str, Any]:
+    """Where `dot` puts everything, in Graphviz's JSON form."""
+    layout: dict[str, Any] = json.loads(Drawing(dot)._render("json"))
+    return layout
 
 
 def format_of(path: str | os.PathLike[str]) -> str:

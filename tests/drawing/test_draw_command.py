@@ -42,6 +42,13 @@ def test_dot_renders_with_graphviz_alone(view):
     assert b">skating<" in pygraphviz.AGraph("out.dot").draw(format="svg", prog="dot")
 
 
+def test_tikz_and_the_unfolded_view():
+    assert draw("orchard", "-o", "written.tex").exit_code == 0
+    assert draw("orchard", "--view", "unfolded", "-o", "flat.tex").exit_code == 0
+    assert "{picking}" in Path("written.tex").read_text()
+    assert "{picking[n=3]}" in Path("flat.tex").read_text()
+
+
 def test_it_needs_no_dot_program_and_says_only_what_it_wrote():
     command = [sys.executable, "-m", "rmlang", "draw", "office"]
     done = subprocess.run(command, env=os.environ | {"PATH": ""}, capture_output=True, text=True)
@@ -67,6 +74,8 @@ def test_half_a_spec_is_drawn(text, has, lacks):
         (["office", "-o", "out.jpg"], 2, ".svg, .png, .pdf, .dot"),
         (["office", "-o", "missing/out.svg"], 1, "cannot write"),
         (["riverswim", "-p", "N=5000", "--view", "world"], 1, "5,000 nodes"),
+        (["office", "--view", "policy", "-o", "out.tex"], 1, "no TikZ form"),
+        (["office", "--view", "world", "-o", "out.tex"], 1, "no TikZ form"),
         (["spec.dot", "-o", "spec.dot"], 1, "is an input"),
     ],
 )
@@ -80,5 +89,5 @@ def test_refusals_write_nothing(arguments, status, told):
 @pytest.mark.parametrize("name", shipped_specs())
 def test_every_shipped_spec_shows_its_machine_and_policy(name):
     model = rmlang.load(name).compile()
-    assert set(model.machine.states) <= set(texts(model.draw("machine")))
+    assert set(model.machine.states) <= set(texts(model.draw("unfolded")))
     assert model.machine.states[0] in texts(model.draw("policy"))

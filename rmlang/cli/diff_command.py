@@ -1,0 +1,118 @@
+"""`rmlang diff`"""
+
+import re
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+from attrs import evolve
+
+from rmlang.cli.options import json_option, split_assignments
+from rmlang.cli.printing import show_diagnostics, show_json, show_table
+from rmlang.diagnostics import Diagnostic, RmlangError, error
+from rmlang.files import read_source
+from rmlang.interop.icarte_dialects import DIALECTS
+
+if TYPE_CHECKING:
+    from rmlang.api.machine import Machine
+    from rmlang.verify.difference import Difference
+
+_MOST_STEPS_SHOWN = 30
+
+
+@click.command("diff")
+@click.argument("first", metavar="A")
+@click.argument("second", metavar="B")
+@click.option(
+    "-p", "--param", "params", metavar="NAME=VALUE", multiple=True, callback=split_assignments,
+    help="Set a param in each spec that has it.",
+)  # fmt: skip
+@click.option("--world", metavar="NAME", help="The world of both specs, if they have several.")
+@click.option("--dialect", type=click.Choice(list(DIALECTS)), help="How to read a task file.")
+@json_option
+def command(
+    first: str,
+    second: str,
+    params: dict[str, str],
+    world: str | None,
+    dialect: str | None,
+    as_json: bool,
+) -> None:
+    """Say whether two machines pay and end alike on every trace.
+
+    A and B are each a spec, SPEC:MACHINE, or a task file (.txt). The status is 0 if they are
+    alike, 1 if they differ, and 2 for a faulty input.
+    """
+    unused = set(params)
+    one, other = (_machine(name, params, unused, world, dialect) for name in (first, second))
+    if unused:
+        raise error("unknown-param", f"neither spec has a param `{min(unused)}`")
+    found = one.difference(other)
+    if as_json:
+        show_json(_as_json(found))
+    elif found:
+        _show(found, first, second)
+    else:
+        promised = " that `exclusive` allows" if one._ir.exclusive or other._ir.exclusive else ""
+        click.echo(f"{first} and {second} pay and end alike on every trace{promised}.")
+    sys.exit(1 if found else 0)
+
+
+def _machine(
+    name: str, params: dict[str, str], unused: set[str], world: str | None, dialect: str | None
+) -> "Machine":
+    """The params that it has are taken out of `unused`."""
+    from rmlang.api.machine import Machine
+    from rmlang.api.spec import load
+    from rmlang.interop.icarte import import_task
+
+    if name.lower().endswith(".txt"):
+        imported = import_task(read_source(Path(name)), dialect)
+        show_diagnostics(imported.warnings)
+        return Machine(imported.machine)
+    chosen = re.fullmatch(r"(.+):(\w+)", name)
+    path, machine = chosen.groups() if chosen else (name, None)
+    try:
+        spec = load(path, world=world, machine=machine)
+    except RmlangError as fault:
+        raise RmlangError([_with_own_hint(found, path) for found in fault.diagnostics]) from None
+    if own := {key: value for key, value in params.items() if key in spec.params}:
+        spec = spec.with_params(own)
+        unused.difference_update(own)
+    show_diagnostics(spec.warnings)
+    spec._sound_machine()
+    return spec.machine
+
+
+def _with_own_hint(diagnostic: Diagnostic, path: str) -> Diagnostic:
+    """This command has two machines to choose, so it has no `--machine`."""
+    return evolve(
+        diagnostic, hint=diagnostic.hint and diagnostic.hint.replace("--machine ", f"{path}:")
+    )
+
+
+def _as_json(found: "Difference | None") -> dict[str, object]:
+    return {
+        "alike": found is None,
+        "trace": found and found.trace,
+        "first": found and [step._asdict() for step in found.first],
+        "second": found and [step._asdict() for step in found.second],
+        "observation": found and found.observation,
+        "action": found and found.action,
+    }
+
+
+def _show(found: "Difference", first: str, second: str) -> None:
+    from rmlang.logic.printing import label_set_text
+
+    rows = [[str(number), label_set_text(labels)] for number, labels in enumerate(found.trace, 1)]
+    for steps in found.first, found.second:
+        for row, step in zip(rows, steps, strict=True):
+            row += step.next_state + " (final)" * step.final, step.reward
+    if len(rows) > _MOST_STEPS_SHOWN + 1:
+        half = _MOST_STEPS_SHOWN // 2
+        rows[half:-half] = [["...", "", "", "", "", ""]]
+    click.echo(f"{first} and {second} differ. A shortest trace:\n")
+    show_table(["step", "labels", first, "reward", second, "reward"], rows, "rllrlr")
+    click.echo(f"\n{found}")

@@ -1,0 +1,138 @@
+"""A graph as a TikZ picture that needs no library of TikZ's."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from rmlang import limits
+from rmlang.arrays import Floats
+from rmlang.viz import ink
+from rmlang.viz.arrow_labels import Box, distances, points_along
+from rmlang.viz.ink import Line, visible
+from rmlang.viz.layout import Arrow, Node, Parts, lay_out
+
+_SCALE = 0.82  # from the layout's type of 13 and 11 points to a paper's 10 and 9
+_HEADER = r"""% Written by rmlang. It needs \usepackage{tikz}, and is placed with \input{FILE}.
+% To fit it to the page, write \resizebox{\linewidth}{!}{\input{FILE}}.
+"""
+_OTHER_LETTERS = r"""% Some names are not ASCII. pdfLaTeX sets Latin letters, with
+% \usepackage[T1]{fontenc}. Other scripts need LuaLaTeX or XeLaTeX, and a font that has them.
+"""
+_STYLES = r"""  rm text/.style={align=center, inner sep=0pt, font=\fontsize{9}{9.5}\selectfont},
+  rm name/.style={rm text, font=\fontsize{10}{10.5}\selectfont},
+  rm state/.style={rm name, draw, line width=0.7pt},
+  rm final/.style={double, double distance=1.6pt},
+  rm edge/.style={-latex, line width=0.6pt},"""
+_COLOURS = {ink.INK: "black", ink.WHITE: "white", ink.MUTED: "black!65", ink.SHADE: "black!5"}
+_SIGNS = {
+    "<": "<", ">": ">", "|": "|", "{": r"\{", "}": r"\}", "\\": r"\backslash", "*": "*", "-": "-",
+    "'": "'", "⟨": r"\langle", "⟩": r"\rangle", "∧": r"\wedge", "∨": r"\vee", "¬": r"\neg",
+    "⊤": r"\top", "⊥": r"\bot", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "\ufffd": "?",
+}  # fmt: skip
+# pdfLaTeX has these Greek letters only in mathematics. The other capitals look like Latin ones.
+_GREEK = {
+    letter: "\\" + case(unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA"))
+    for letters, case in (("αβγδεζηθικλμνξπρστυφχψω", str.lower), ("ΓΔΘΛΞΠΣΥΦΨΩ", str.title))
+    for letter in letters
+}
+_ESCAPES = str.maketrans(
+    {sign: f"${command}$" for sign, command in (_SIGNS | _GREEK).items()}
+    | {sign: f"\\{sign}" for sign in "#$%&_"}
+    | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r"\texttt{\char34}"}
+    | {"`": r"\textasciigrave{}"}
+)
+
+
+def tikz_picture(parts: Parts) -> str:
+    layout = lay_out(parts)
+    farthest = max(np.max(box.centre + box.half) for box in layout.nodes)
+    hint = "TeX has no longer lengths, so save it as .pdf"
+    limits.TIKZ_POINTS.require(farthest, "this graph", hint=hint)
+    body = list(map(_node, parts.nodes, layout.nodes))
+    for arrow, curve, label in zip(parts.arrows, layout.curves, layout.labels, strict=True):
+        body.append(_arrow(arrow, curve))
+        if label:
+            body.append(_label(arrow.lines, label, curve))
+    if parts.caption:
+        place = "([yshift=-12pt]current bounding box.south)"
+        body.append(rf"\node[rm text, anchor=north] at {place} {{{_text(parts.caption)}}};")
+    drawn = "".join(f"  {line}\n" for line in body)
+    colours = "".join(
+        f"  \\definecolor{{rm{code}}}{{HTML}}{{{code}}}%\n"
+        for code in dict.fromkeys(
+            re.findall(r"(?:(?:draw|fill)=|\\textcolor{)rm([0-9A-F]{6})", drawn)
+        )
+    )
+    return (
+        f"{_HEADER}{'' if drawn.isascii() else _OTHER_LETTERS}"
+        f"\\begin{{tikzpicture}}[x={_SCALE}pt, y={_SCALE}pt,\n{_STYLES}\n]\n"
+        f"{colours}{drawn}\\end{{tikzpicture}}%\n"
+    )
+
+
+def _node(node: Node, box: Box) -> str:
+    look, size = node.look, 2 * _SCALE * box.half
+    if look["shape"] == "point":
+        return rf"\fill {_point(box.centre)} circle[radius=2pt];"
+    options = ["rm name"]
+    if look["shape"] != "none":
+        options = ["rm state", "circle" if look["shape"] == "circle" else "rounded corners=7pt"]
+        if "peripheries" in look:
+            options.append("rm final")
+            size -= 2.3  # the outer line is where the layout has the outline
+        if len(node.lines) > 1:
+            options.append("rm text")
+        if "dashed" in look["style"]:
+            options.append("dashed")
+        options += f"draw={_colour(look['color'])}", f"fill={_colour(look['fillcolor'])}"
+        options += f"minimum width={size[0]:.1f}pt", f"minimum height={size[1]:.1f}pt"
+    return rf"\node[{', '.join(options)}] at {_point(box.centre)} {{{_text(node.lines)}}};"
+
+
+def _arrow(arrow: Arrow, curve: Floats) -> str:
+    start, *points = map(_point, curve[:-3])
+    bends = zip(points[::3], points[1::3], points[2::3], strict=True)
+    path = "".join(f" .. controls {one} and {two} .. {end}" for one, two, end in bends)
+    colour = _colour(arrow.look.get("color", ink.MUTED))
+    return rf"\draw[rm edge, draw={colour}] {start}{path} -- {_point(curve[-1])};"
+
+
+def _label(lines: Sequence[Line], box: Box, curve: Floats) -> str:
+    """It hangs from its side that faces the arrow, so it stays there in a narrower font."""
+    points = points_along(curve)
+    offset = points[distances(box.centre[None], box.half, points).argmin()] - box.centre
+    is_beside = np.abs(offset) >= box.half - 2
+    if is_beside[1]:  # above or below an arrow that is nearly level, it is centred
+        under = points[np.abs(points[:, 0] - box.centre[0]).argmin()]
+        is_beside[0] &= abs(under[1] - box.centre[1] - offset[1]) > 4
+    x, y = side = (np.sign(offset) * is_beside).astype(int)
+    anchor = f"{('', 'north', 'south')[y]} {('', 'east', 'west')[x]}".strip() or "center"
+    place = _point(box.centre + side * (box.half - 1))
+    return rf"\node[rm text, anchor={anchor}] at {place} {{{_text(lines)}}};"
+
+
+def _text(lines: Iterable[Line]) -> str:
+    """Braces keep a line that begins with `[` or `*` from being read as an option of `\\\\`."""
+    text = ""
+    for line in lines:
+        if not line.text.strip():
+            text += "[3pt]" * text.endswith("\\\\")
+        elif line.colour == ink.INK:
+            text += f"{{{_escaped(line.text)}}}\\\\"
+        else:
+            text += rf"\textcolor{{{_colour(line.colour)}}}{{{_escaped(line.text)}}}\\"
+    return text.removesuffix("\\\\")
+
+
+def _escaped(text: str) -> str:
+    return visible(text).translate(_ESCAPES)
+
+
+def _colour(code: str) -> str:
+    return _COLOURS.get(code, f"rm{code[1:].upper()}")
+
+
+def _point(point: Floats) -> str:
+    return f"({point[0]:.1f},{point[1]:.1f})"
