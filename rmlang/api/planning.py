@@ -3,13 +3,14 @@
 import hashlib
 import os
 import platform
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 from attrs import astuple, evolve
 
+from rmlang import limits
 from rmlang.api.model import Model
 from rmlang.api.spec import Spec, load
 from rmlang.diagnostics import Diagnostic, RmlangError, Source, bad_option
@@ -23,11 +24,15 @@ from rmlang.experiments.learnable import require_no_traps
 from rmlang.experiments.options import Options
 from rmlang.experiments.plan import Plan
 from rmlang.experiments.record import (
+    MODEL,
     Configuration,
+    Definition,
     Record,
     Setting,
     SourceFile,
+    assignments_text,
     checkpoints,
+    is_plain_name,
     require_room,
     require_room_for_policies,
 )
@@ -39,9 +44,12 @@ from rmlang.learners.ucrl import UCRL
 from rmlang.model.task import Task
 from rmlang.version import __version__
 
+Subject = Spec | Model | str | os.PathLike[str]
+Subjects = Subject | Iterable[Subject] | Mapping[str, Subject]
+
 
 def plan_experiment(
-    subject: Spec | Model | str | os.PathLike[str],
+    subjects: Subjects,
     algorithms: Choices,
     options: Options,
     sweep: Sweep,
@@ -51,38 +59,46 @@ def plan_experiment(
     chosen = resolve_algorithms(algorithms)
     points = crossed(sweep)
     steps = checkpoints(options.steps).tolist()
-    require_room(len(points), len(chosen), options.runs, len(steps))
-    subject = _loaded(subject, split_point(points[0])[0], objective)
+    named = _by_name(subjects, split_point(points[0])[0], objective)
+    is_several = "" not in named
+    if is_several and MODEL in sweep:
+        raise bad_option(f"with several models, a param called `{MODEL}` cannot be swept")
+    limits.SWEEP_SETTINGS.require(len(named) * len(points), "the experiment")
+    require_room(len(named) * len(points), len(chosen), options.runs, len(steps))
 
-    models: dict[str, tuple[Model, Conditions]] = {}
-    first_with: dict[tuple[str, int, str], int] = {}
-    conditions, settings, configured, runners, repeats = [], [], {}, {}, {}
+    definitions, conditions, settings = [], [], list[Setting]()
+    configured, runners, repeats, feasible = {}, {}, {}, {}
     warnings: dict[str, Diagnostic] = {}
-    for s, point in enumerate(points):
-        params, swept_options = split_point(point)
-        learners = with_swept_options(chosen, swept_options)
-        with _naming(point):
-            if repr(params) not in models:
-                models[repr(params)] = _compiled(subject, params, options)
-            model, shared = models[repr(params)]
-            for a, algorithm in enumerate(learners):
-                # A learner whose options are not swept would only repeat its runs.
-                first = first_with.setdefault((repr(params), a, repr(algorithm.options())), s)
-                if first < s:
-                    repeats[s, a] = first
-                else:
-                    configured[s, a], runners[s, a] = algorithm, algorithm.prepare(shared)
-        conditions.append(shared)
-        settings.append(_setting(model, options, learners, swept_options))
-        for warning in model.warnings:
-            warnings.setdefault(warning.render(), _named(warning, params))
+    for m, (name, subject) in enumerate(named.items()):
+        models: dict[str, tuple[Model, Conditions]] = {}
+        first_with: dict[tuple[str, int, str], int] = {}
+        which: dict[str, object] = {MODEL: name} if is_several else {}
+        for s, point in enumerate(points, len(settings)):
+            params, swept_options = split_point(point)
+            learners = with_swept_options(chosen, swept_options)
+            with _naming(which | point):
+                if repr(params) not in models:
+                    models[repr(params)] = _compiled(subject, params, options, m)
+                model, shared = models[repr(params)]
+                for a, algorithm in enumerate(learners):
+                    # A learner whose options are not swept would only repeat its runs.
+                    first = first_with.setdefault((repr(params), a, repr(algorithm.options())), s)
+                    if first < s:
+                        repeats[s, a] = first
+                    else:
+                        configured[s, a], runners[s, a] = algorithm, algorithm.prepare(shared)
+            conditions.append(shared)
+            setting = _setting(model, options, learners, swept_options)
+            settings.append(setting._replace(model=m if is_several else None))
+            if model._feasible is not None:
+                feasible[s] = model._feasible
+            for warning in model.warnings:
+                warnings.setdefault(f"{m} {warning.render()}", _named(warning, which | params))
+        definitions.append(_definition(name, [model for model, _ in models.values()]))
 
-    specs = [model._spec for model, _ in models.values() if model._spec]
+    only = Definition("", "", "", [], None) if is_several else definitions[0]
     record = Record(
-        world=shared.task.world.name,
-        machine=shared.task.machine.name,
-        sources=_relative([source for spec in specs for source in spec.sources]),
-        model_digest=None if specs else _model_digest(shared.task),
+        *only[1:],
         swept=list(sweep),
         settings=settings,
         algorithms=[each.entrant for each in chosen],
@@ -90,10 +106,54 @@ def plan_experiment(
         checkpoints=steps,
         versions=_versions(),
         warnings=[warning.message for warning in warnings.values()],
+        models=definitions if is_several else None,
     )
     _require_distinct(record)
+    _require_one_kind_of_objective(record)
     require_room_for_policies(record)
-    return Plan(record, conditions, configured, runners, repeats, list(warnings.values()))
+    return Plan(record, conditions, configured, runners, repeats, [*warnings.values()], feasible)
+
+
+def _by_name(
+    subjects: Subjects, params: dict[str, object], objective: str | None
+) -> dict[str, Spec | Model]:
+    """A spec or model that is given alone has the empty name."""
+    if isinstance(subjects, str | bytes) or not isinstance(subjects, Iterable):
+        return {"": _loaded(subjects, params, objective)}
+    given = subjects.values() if isinstance(subjects, Mapping) else subjects
+    loaded = [_loaded(subject, params, objective) for subject in given]
+    if not loaded:
+        raise bad_option("give at least one spec or model")
+    if isinstance(subjects, Mapping):
+        names = list(subjects)
+    else:
+        names = [_usual_name(subject, params) for subject in loaded]
+        if len(set(names)) < len(names):
+            names = [f"{name} #{number}" for number, name in enumerate(names)]
+    for name in names:
+        if not is_plain_name(name):
+            rule = "a model's name is plain text that starts with none of =+-@"
+            raise bad_option(f"{rule}, unlike {name!r}; a dict can give it another")
+    return dict(zip(names, loaded, strict=True))
+
+
+def _usual_name(subject: Spec | Model, swept: dict[str, object]) -> str:
+    """Its file's name or else its world's, with the params that were set."""
+    spec = subject._ir if isinstance(subject, Spec) else subject._spec
+    if spec is None or spec.sources[0].name.startswith("<"):
+        name = subject.world._arrays.name
+    else:
+        name = Path(spec.sources[0].name).stem
+    given = {n: spec.params[n] for n in spec.overrides if n not in swept} if spec else {}
+    return f"{name}({assignments_text(given)})" if given else name
+
+
+def _definition(name: str, models: list[Model]) -> Definition:
+    """`models` are those of one spec, at each point of the sweep."""
+    task, specs = models[-1]._task, [model._spec for model in models if model._spec]
+    sources = _relative([source for spec in specs for source in spec.sources])
+    digest = None if specs else model_digest(task)
+    return Definition(name, task.world.name, task.machine.name, sources, digest)
 
 
 def _loaded(subject: object, params: dict[str, object], objective: str | None) -> Spec | Model:
@@ -110,13 +170,13 @@ def _loaded(subject: object, params: dict[str, object], objective: str | None) -
 
 
 def _compiled(
-    subject: Spec | Model, params: dict[str, object], options: Options
+    subject: Spec | Model, params: dict[str, object], options: Options, number: int
 ) -> tuple[Model, Conditions]:
     if isinstance(subject, Spec):
         subject = (subject.with_params(params) if params else subject).compile()
     conditions = Conditions(
         subject._task, subject._objective, subject._optimum, options.steps, options.delta,
-        options.unknown_rewards, options.episode_limit, options.evaluate,
+        options.unknown_rewards, options.episode_limit, options.evaluate, number,
     )  # fmt: skip
     require_no_traps(conditions)
     return subject, conditions
@@ -145,6 +205,14 @@ def _require_distinct(record: Record) -> None:
         seen.add(name)
 
 
+def _require_one_kind_of_objective(record: Record) -> None:
+    """Regret means something else under each."""
+    kinds = dict.fromkeys(objective.split()[0] for objective in record.objectives)
+    if len(kinds) > 1:
+        found = f"the models have different objectives: {', '.join(kinds)}"
+        raise bad_option(f"{found}; give them one, or run them apart")
+
+
 def _setting(
     model: Model, options: Options, learners: list[Algorithm], swept_options: dict[str, object]
 ) -> Setting:
@@ -163,6 +231,7 @@ def _setting(
         gain=float(model._optimum.value) if is_average else None,
         value=None if is_average else float(model._optimum.value),
         learners=configurations,
+        given=list(model._spec.overrides) if model._spec else [],
         connectivity=connectivity,
         observations=task.world.observation_count,
         actions=len(task.world.actions),
@@ -186,7 +255,7 @@ def _relative(sources: Sequence[Source]) -> list[SourceFile]:
     return [SourceFile(path.relative_to(root).as_posix(), text) for path, text in texts.items()]
 
 
-def _model_digest(task: Task) -> str:
+def model_digest(task: Task) -> str:
     world, (labelling, table) = task.world, task.everywhere
     digest = hashlib.sha256()
     dynamics = world.start, world.row_start, world.successor, world.probability

@@ -8,11 +8,13 @@ from pathlib import Path
 from rmlang.api.machine import Machine
 from rmlang.api.model import Model
 from rmlang.api.model_warning import ModelWarning, warn_of
+from rmlang.api.planning import model_digest
 from rmlang.api.world import World
 from rmlang.check.loader import load
-from rmlang.diagnostics import Diagnostic, RmlangError, Source, Span, error
-from rmlang.experiments.record import Record
+from rmlang.diagnostics import Diagnostic, RmlangError, Source, Span, bad_option, error
+from rmlang.experiments.record import Record, Setting
 from rmlang.model.explore import build_world
+from rmlang.model.task import Task
 from rmlang.viz.report import Portrait
 
 _CAPTIONS = {"machine": "The machine", "world": "The world", "policy": "An optimal policy"}
@@ -33,11 +35,11 @@ def portrait(record: Record) -> Portrait:
 
 def _portrait(record: Record) -> tuple[Portrait, tuple[Diagnostic, ...]]:
     """With the model's warnings. The results stand without it, so a fault here is only a note."""
-    if not record.sources:
+    if not record.definition(record.settings[0]).sources:
         note = "This model was put together in Python, so it is not drawn."
         return Portrait({}, None, [note]), ()
     try:
-        model = _rebuilt(record)
+        model = _rebuilt(record, record.settings[0])
     except RmlangError as fault:
         return Portrait({}, None, [f"The model is not drawn: {fault.diagnostics[0].message}."]), ()
     drawings, notes = {}, []
@@ -49,8 +51,22 @@ def _portrait(record: Record) -> tuple[Portrait, tuple[Diagnostic, ...]]:
     return Portrait(drawings, model.summary(), notes), model.warnings
 
 
-def _rebuilt(record: Record) -> Model:
-    root, *others = (Source(*source) for source in record.sources)
+def recorded_task(record: Record, number: int, model: Model | None) -> Task:
+    """That of a setting. If the record has no spec, `model` must be the one that was run."""
+    setting = record.settings[number]
+    definition = record.definition(setting)
+    if definition.sources:
+        return _rebuilt(record, setting)._task
+    if not isinstance(model, Model):
+        raise bad_option("this model was put together in Python, so give it to `draw` as `model=`")
+    if model_digest(model._task) != definition.model_digest:
+        raise bad_option("this is not the model that the runs were made on")
+    return model._task
+
+
+def _rebuilt(record: Record, setting: Setting) -> Model:
+    definition = record.definition(setting)
+    root, *others = (Source(*source) for source in definition.sources)
     # A shipped spec, or one imported by an absolute path, is known by its last part alone.
     copies = {Path(source.name).name: source for source in others}
     copies |= {os.path.normpath(source.name): source for source in others}
@@ -61,8 +77,7 @@ def _rebuilt(record: Record) -> Model:
             raise error("unreadable", f"the record has no {path.name}", wanted_at)
         return copy
 
-    setting = record.settings[0]
-    spec = load(root, setting.spec_params, record.world, record.machine, read)
+    spec = load(root, setting.spec_params, definition.world, definition.machine, read)
     assert spec.world is not None
     assert spec.machine is not None
     model = Model(

@@ -3,23 +3,30 @@
 import os
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import bad_option
 from rmlang.experiments.algorithms import Choices
 from rmlang.experiments.comparison import comparison, headline
 from rmlang.experiments.conduct import Executor, conduct
-from rmlang.experiments.curves import Curves
-from rmlang.experiments.folder import Folder
+from rmlang.experiments.curves import Curves, Place
+from rmlang.experiments.folder import PLOT_FORMATS, Folder
+from rmlang.experiments.latex import latex_table
 from rmlang.experiments.options import DEFAULTS, checked_options, whole_number
 from rmlang.experiments.plan import Plan, Progress
+from rmlang.experiments.summary import Difference, difference, summary
 from rmlang.experiments.sweep import Sweep
 from rmlang.experiments.table import Column, table
 from rmlang.experiments.threads import run_on_threads
 from rmlang.files import write_atomically
+from rmlang.learners.algorithm import UNIFORM
+from rmlang.model.task import Task
 from rmlang.tables import text_table
 
 if TYPE_CHECKING:
@@ -27,16 +34,15 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
     from rmlang.api.model import Model
-    from rmlang.api.spec import Spec
-
-PLOT_FORMATS = ("png", "pdf")
+    from rmlang.api.planning import Subjects
+    from rmlang.viz.rendering import Drawing
 
 
 class Results:
     """The curves of every run of an experiment. In a notebook, it shows its table and plots."""
 
-    def __init__(self, curves: Curves) -> None:
-        self._curves = curves
+    def __init__(self, curves: Curves, tasks: Sequence[Task] = ()) -> None:
+        self._curves, self._tasks = curves, tasks  # by setting, unless they were loaded
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
@@ -45,7 +51,74 @@ class Results:
 
     def summary(self) -> dict[str, Any]:
         """Each algorithm's figures at the last step, as `rmlang learn --json` prints them."""
-        return self._curves.summary()
+        return summary(self._curves)
+
+    def pooled(self) -> "Results":
+        """The same runs, with the models taken together in every table, plot and comparison."""
+        if not self._curves.record.models:
+            raise bad_option("this experiment has one model, so there is nothing to pool")
+        return Results(self._curves._replace(is_pooled=True), self._tasks)
+
+    def compare(
+        self, first: str, second: str, measure: str = "regret", *, setting: Place = None
+    ) -> Difference:
+        """The first algorithm's final figure less the second's, paired by run.
+
+        Among several settings, choose one by its index or by its values, as in `{"N": 12}`.
+        """
+        return difference(self._curves, self._curves.group_at(setting), first, second, measure)
+
+    def to_latex(self) -> str:
+        """The table of results as a `tabular`, for a document that uses booktabs."""
+        curves = self._curves
+        setting_columns = len(curves.axes) + bool(curves.axes)
+        return latex_table(comparison(curves, for_paper=True), headline(curves), setting_columns)
+
+    def policy(self, algorithm: str, run: int = 0, *, setting: Place = None) -> Int64s | Floats:
+        """A run's last greedy policy, as `model.evaluate` takes it. It needs `evaluate=True`.
+
+        It is actions [q, o], with -1 where unreachable; for `random`, probabilities [q, o, a].
+        """
+        _, policy, visits = self._last(algorithm, run, setting)
+        if not (policy == UNIFORM).any():
+            return policy
+        actions, chosen = visits.shape[-1], policy[..., None]
+        chances: Floats = np.where(chosen == UNIFORM, 1 / actions, chosen == np.arange(actions))
+        return chances
+
+    def visits(self, algorithm: str, run: int = 0, *, setting: Place = None) -> Int64s:
+        """How often a run took each action in each state, [q, o, a]. It needs `evaluate=True`."""
+        return self._last(algorithm, run, setting)[2]
+
+    def draw(
+        self,
+        algorithm: str,
+        run: int = 0,
+        *,
+        setting: Place = None,
+        where: Mapping[str, object] | None = None,
+        model: "Model | None" = None,
+    ) -> "Drawing":
+        """A run's last policy on the map, over its visits. `where` keeps some panels.
+
+        Loaded results of a model that was put together in Python need that `model`.
+        """
+        from rmlang.api.portrait import recorded_task
+        from rmlang.viz.panels import policy_panels
+
+        s, policy, visits = self._last(algorithm, run, setting)
+        task = self._tasks[s] if self._tasks else recorded_task(self._curves.record, s, model)
+        states = task.product.states
+        counts = visits.sum(axis=2).ravel()[states]
+        return policy_panels(task, policy.ravel()[states], where or {}, counts)
+
+    def _last(self, algorithm: str, run: int, setting: Place) -> tuple[int, Int64s, Int64s]:
+        curves = self._curves._replace(is_pooled=False)
+        curves.require_policies()
+        (s,), a = curves.group_at(setting).settings, curves.algorithm_index(algorithm)
+        run = whole_number("the run", run, least=0, most=curves.record.options.runs - 1)
+        policy, visits = (np.array(array[a, run], np.int64) for array in curves.last[s])
+        return s, policy, visits
 
     def to_table(self, final: bool = False) -> dict[str, Column]:
         """The columns of `curves.csv` as arrays, ready for `pandas.DataFrame`.
@@ -62,16 +135,19 @@ class Results:
         algorithms: Sequence[str] | None = None,
         log_x: bool = False,
         log_y: bool = False,
+        band: str | None = None,
+        each_run: bool = False,
         axes: "Axes | None" = None,
     ) -> "Figure":
-        """Draw `regret`, `gain`, `gap_regret` or `sweep`, on `axes` or on a new figure.
+        """Draw `regret`, `gain`, `gap_regret`, `policy_value` or `sweep`, on `axes` if given.
 
-        It is also saved to `path`, if one is given: a PDF, SVG or PNG.
+        `band` is "interval" or "none" around the mean, or "quartiles" around the median.
+        The figure is also saved to `path`, if one is given: a PDF, SVG or PNG.
         """
         from rmlang.viz import plots
 
         names = [algorithms] if isinstance(algorithms, str) else algorithms
-        view = plots.view_of(self._curves, kind, names, log_x, log_y)
+        view = plots.view_of(self._curves, kind, names, log_x, log_y, band, each_run)
         figure = plots.plot(self._curves, view, axes)
         if path is not None:
             plots.save(figure, path)
@@ -89,7 +165,7 @@ class Results:
             file.write(page.encode(errors="replace"))
 
     def __repr__(self) -> str:
-        return f"{headline(self._curves.record)}\n\n{text_table(*comparison(self._curves))}"
+        return f"{headline(self._curves)}\n\n{text_table(*comparison(self._curves))}"
 
     def _repr_html_(self) -> str:
         from rmlang.viz.report import results_html
@@ -98,7 +174,7 @@ class Results:
 
 
 def learn(
-    spec: "Spec | Model | str | os.PathLike[str]",
+    spec: "Subjects",
     algorithms: Choices = "l1",
     *,
     steps: float = DEFAULTS.steps,
@@ -117,14 +193,14 @@ def learn(
 ) -> Results:
     """Run each algorithm `runs` times for `steps` steps, and measure its regret.
 
-    `spec` is a spec, a model, a path or the name of a shipped spec. An algorithm is a name such
-    as "l1(growth=0.5)", a value such as `UCRL(...)`, a `Learner` class or "module:Class"; give one,
-    a list, or a dict that names them. Episodes are cut after `episode_limit` steps, and `evaluate`
-    adds the exact value of each learner's greedy policy. `sweep` maps params, or options such as
-    "l1.scale", to lists of values, which are crossed.
+    `spec` is a spec, a model, a path or the name of a shipped spec; or a list or dict of several.
+    An algorithm is a name such as "l1(growth=0.5)", a value such as `UCRL(...)`, a `Learner` class
+    or "module:Class"; give one, a list, or a dict that names them. Episodes are cut after
+    `episode_limit` steps, and `evaluate` adds the exact value of each learner's greedy policy.
+    `sweep` maps params, or options such as "l1.scale", to lists of values, which are crossed.
 
-    With `output`, runs are saved in that folder as they end, and the same call resumes. They go on
-    `jobs` threads, or on the cluster of a Dask `client`.
+    With `output`, runs are saved in that folder as they end. The same call resumes, and one with
+    more runs or algorithms adds them. They go on `jobs` threads, or on a Dask `client`'s cluster.
     `progress` is True, or a function of the steps done and the steps in all.
     """
     from rmlang.api.planning import plan_experiment
@@ -156,13 +232,15 @@ def executor(jobs: object, client: object) -> Executor:
 def carry_out(
     plan: Plan, execute: Executor, output: str | os.PathLike[str] | None, progress: Progress
 ) -> Results:
+    tasks = [conditions.task for conditions in plan.conditions]
     if output is None:
-        return Results(conduct(plan, execute, None, progress))
+        return Results(conduct(plan, execute, None, progress), tasks)
     if not os.fspath(output):
         raise bad_option("the output folder's name is empty")
     folder = Path(output)
-    results = Results(conduct(plan, execute, Folder(folder), progress))
-    save_plots(results, folder, PLOT_FORMATS, replace=False)
+    results = Results(conduct(plan, execute, Folder(folder), progress), tasks)
+    for each in [results, results.pooled()] if plan.record.models else [results]:
+        save_plots(each, folder, PLOT_FORMATS, replace=False)
     return results
 
 
@@ -177,8 +255,9 @@ def save_plots(
     from rmlang.viz import plots
 
     written = []
-    for kind in kinds or plots.default_kinds(results._curves):
-        paths = [folder / f"{kind}.{form}" for form in formats]
+    for kind in kinds or results._curves.record.default_plots:
+        name = f"{kind}-pooled" if results._curves.is_pooled else kind
+        paths = [folder / f"{name}.{form}" for form in formats]
         paths = [path for path in paths if replace or not path.exists()]
         if paths:
             figure = results.plot(kind, **view)

@@ -16,7 +16,7 @@ from rmlang.version import __version__
 
 # Each is the `command` of the module `rmlang.cli.<name>_command`, loaded only when it is used.
 _COMMANDS = (
-    "new", "specs", "check", "compile", "learn", "learners", "plot", "report",
+    "new", "specs", "check", "compile", "learn", "learners", "table", "plot", "report",
     "draw", "simulate", "expand", "diff", "import", "export",
 )  # fmt: skip
 _INTERRUPTED = 130

@@ -1,6 +1,5 @@
 """`rmlang learn`"""
 
-import shutil
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -9,16 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rmlang.cli.faults import misuse_as_usage_error, users_own_traceback
-from rmlang.cli.options import Command, choice_options, json_option, split_assignments
-from rmlang.cli.printing import progress_bar, show_diagnostics, show_json, show_table
+from rmlang.cli.faults import Misuse, misuse_as_usage_error, users_own_traceback
+from rmlang.cli.options import Command, choice_options, split_assignments
+from rmlang.cli.printing import progress_bar, show_diagnostics
+from rmlang.cli.table_command import require_one_form, show_results, table_options
 from rmlang.diagnostics import bad_option
 from rmlang.experiments.options import DEFAULTS, checked_options
-from rmlang.tables import text_table
 
 if TYPE_CHECKING:
     from rmlang.api.results import Results
-    from rmlang.experiments.curves import Curves
 
 _INTERRUPTED = 130
 
@@ -38,7 +36,7 @@ def _number_option(name: str, metavar: str, text: str) -> Callable[[Command], Co
 
 
 @click.command()
-@click.argument("spec")
+@click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
 @click.option(
     "--algo", "algorithms", metavar="NAME", multiple=True, default=["l1"], show_default=True,
     help="A learner from `rmlang learners`, with any options as in 'l1(growth=0.5)', or your own"
@@ -64,11 +62,15 @@ def _number_option(name: str, metavar: str, text: str) -> Callable[[Command], Co
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 @click.option(
     "-o", "--output", metavar="DIR",
-    help="Save curves, a record and plots here. The same command resumes.",
+    help="Save curves, a record and plots here. The same command resumes, and one with more"
+    " runs or algorithms adds them.",
 )  # fmt: skip
-@json_option
-def command(as_json: bool, output: str | None, **arguments: Any) -> None:
-    """Run learners on a spec, and compare their regret."""
+@table_options
+def command(as_json: bool, latex: bool, pool: bool, output: str | None, **arguments: Any) -> None:
+    """Run learners on one spec or several, and compare their regret."""
+    require_one_form(as_json, latex)
+    if pool and len(arguments["specs"]) == 1:
+        raise Misuse("--pool takes several specs together, and this is one")
     try:
         # What a user's learner prints must not end up in the JSON.
         with users_own_traceback(), misuse_as_usage_error(), redirect_stdout(sys.stderr):
@@ -77,27 +79,13 @@ def command(as_json: bool, output: str | None, **arguments: Any) -> None:
         kept = f"Finished runs are in {output}, and the same command resumes."
         click.echo(f"\nInterrupted. {kept if output else 'With -o DIR, runs are kept.'}", err=True)
         sys.exit(_INTERRUPTED)
-    if as_json:
-        show_json(results.summary())
-    else:
-        _show_comparison(results._curves)
+    show_results(results.pooled() if pool else results, as_json, latex)
     if output:
         click.echo(f"Results and plots are in {Path(output)}", err=True)
 
 
-def _show_comparison(curves: "Curves") -> None:
-    """A terminal also gets the shape of each curve, unless that would wrap its lines."""
-    from rmlang.experiments.comparison import comparison, headline
-
-    table = comparison(curves, shapes=sys.stdout.isatty())
-    if max(map(len, text_table(*table).splitlines())) > shutil.get_terminal_size().columns:
-        table = comparison(curves)
-    click.echo(f"{headline(curves.record)}\n")
-    show_table(*table)
-
-
 def _learn(
-    spec: str,
+    specs: tuple[str, ...],
     params: dict[str, str],
     world: str | None,
     machine: str | None,
@@ -120,9 +108,9 @@ def _learn(
         raise bad_option(f"{both[0]} is both set by -p and swept")
     # With the sweep's first values, since the defaults may not suit the other params.
     first = {**params, **split_point(crossed(sweep)[0])[0]}
-    loaded = load(spec, first, world=world, machine=machine, objective=objective)
-    show_diagnostics(loaded.warnings)
-    plan = plan_experiment(loaded, algorithms, options, sweep)
+    loaded = [load(s, first, world=world, machine=machine, objective=objective) for s in specs]
+    show_diagnostics(warning for spec in loaded for warning in spec.warnings)
+    plan = plan_experiment(loaded if len(loaded) > 1 else loaded[0], algorithms, options, sweep)
     show_diagnostics(plan.warnings)
     with progress_bar("Learning") as report:
         return carry_out(plan, execute, output, report)

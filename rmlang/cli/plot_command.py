@@ -1,23 +1,44 @@
 """`rmlang plot`"""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from rmlang.cli.faults import Misuse, misuse_as_usage_error
+from rmlang.cli.options import split_assignments
+from rmlang.cli.table_command import load_results, pool_option
+
+if TYPE_CHECKING:
+    from rmlang.api.results import Results
+    from rmlang.viz.rendering import Drawing
+
+_KINDS = ("regret", "gain", "gap_regret", "policy_value", "sweep", "policy")
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, readable=False))
 @click.option(
-    "--kind", "kinds", type=click.Choice(["regret", "gain", "gap_regret", "sweep"]), multiple=True,
-    help="What to plot.  [default: regret, gain, and sweep if there is one]",
+    "--kind", "kinds", type=click.Choice(_KINDS), multiple=True,
+    help="What to plot. `policy` is one run's last policy and visits, on the map."
+    "  [default: regret, gain, and policy_value and sweep if there are any]",
 )  # fmt: skip
 @click.option("--algo", "algorithms", metavar="NAME", multiple=True, help="Only these algorithms.")
+@click.option(
+    "--band", type=click.Choice(["interval", "quartiles", "none"]),
+    help="The mean with its 95% interval, the median with quartiles, or the mean alone.",
+)  # fmt: skip
+@click.option("--each-run", is_flag=True, help="Also draw each run as a thin line.")
+@pool_option
 @click.option("--log-x", is_flag=True, help="A logarithmic x axis.")
 @click.option("--log-y", is_flag=True, help="A logarithmic y axis.")
 @click.option("--log", is_flag=True, help="Both axes logarithmic.")
+@click.option("--run", metavar="N", help="The run whose policy to draw.  [default: 0]")
+@click.option("--setting", metavar="N", help="Its setting, counted from 0, if there are several.")
+@click.option(
+    "--where", metavar="NAME=VALUE", multiple=True, callback=split_assignments,
+    help="Keep only some of the policy's panels, as in `draw`.",
+)  # fmt: skip
 @click.option(
     "--format", "formats", type=click.Choice(["pdf", "svg", "png"], case_sensitive=False),
     multiple=True, help="The files to write in DIR.  [default: png, pdf]",
@@ -29,24 +50,56 @@ from rmlang.cli.faults import Misuse, misuse_as_usage_error
 def command(
     folder: Path,
     kinds: tuple[str, ...],
-    algorithms: tuple[str, ...],
-    log_x: bool,
-    log_y: bool,
     log: bool,
+    pool: bool,
+    run: str | None,
+    setting: str | None,
+    where: dict[str, str],
     formats: tuple[str, ...],
     output: Path | None,
+    **view: Any,
 ) -> None:
     """Draw the plots of a folder that `learn -o` wrote."""
-    from rmlang.api.results import PLOT_FORMATS, Results, save_plots
+    from rmlang.api.results import save_plots
+    from rmlang.experiments.folder import PLOT_FORMATS
 
     if output and (formats or len(kinds) > 1):
         raise Misuse("-o takes one --kind and no --format: its ending gives the format")
-    results = Results.load(folder)
-    view: dict[str, Any] = {"algorithms": algorithms, "log_x": log_x or log, "log_y": log_y or log}
+    if "policy" in kinds and len(kinds) > 1:
+        raise Misuse("--kind policy draws one run, so it goes with no other kind")
+    if "policy" not in kinds and (run or setting or where):
+        raise Misuse("--run, --setting and --where go with --kind policy")
+    view |= {"log_x": view["log_x"] or log, "log_y": view["log_y"] or log}
+    formats = formats or PLOT_FORMATS
     with misuse_as_usage_error():
-        if output:
+        results = load_results(folder, pool)
+        if "policy" in kinds:
+            drawing = _policy(results, view["algorithms"], run, setting, where)
+            written = [output] if output else [folder / f"policy.{form}" for form in formats]
+            for path in written:
+                drawing.save(path)
+        elif output:
             results.plot(kinds[0] if kinds else "regret", output, **view)
             written = [output]
         else:
-            written = save_plots(results, folder, formats or PLOT_FORMATS, kinds, **view)
+            written = save_plots(results, folder, formats, kinds, **view)
     click.echo(f"Wrote {', '.join(map(str, written))}", err=True)
+
+
+def _policy(
+    results: "Results",
+    algorithms: tuple[str, ...],
+    run: str | None,
+    setting: str | None,
+    where: dict[str, str],
+) -> "Drawing":
+    from rmlang.experiments.options import whole_number
+
+    record = results._curves.record
+    name, *others = algorithms or record.names
+    if others:
+        raise Misuse(f"--kind policy takes one --algo, from {', '.join(record.names)}")
+    if setting is None and len(record.settings) > 1:
+        raise Misuse(f"--kind policy takes a --setting, from 0 to {len(record.settings) - 1}")
+    number = whole_number("the setting", setting or 0, least=0, most=len(record.settings) - 1)
+    return results.draw(name, whole_number("the run", run or 0, 0), setting=number, where=where)

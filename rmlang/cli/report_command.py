@@ -6,6 +6,7 @@ import click
 
 from rmlang.cli.faults import misuse_as_usage_error
 from rmlang.cli.model_warnings import showing_model_warnings
+from rmlang.cli.table_command import load_results, pool_option
 
 
 @click.command()
@@ -14,11 +15,10 @@ from rmlang.cli.model_warnings import showing_model_warnings
     "-o", "--output", metavar="FILE.html", type=click.Path(path_type=Path, readable=False),
     help="Where to write it.  [default: DIR/report.html]",
 )  # fmt: skip
-def command(folder: Path, output: Path | None) -> None:
+@pool_option
+def command(folder: Path, pool: bool, output: Path | None) -> None:
     """Make one self-contained HTML page of a folder that `learn -o` wrote."""
-    from rmlang.api.results import Results
-
     path = output or folder / "report.html"
     with misuse_as_usage_error(), showing_model_warnings():
-        Results.load(folder).report(path)
+        load_results(folder, pool).report(path)
     click.echo(f"Wrote {path}", err=True)

@@ -1,35 +1,59 @@
-"""An experiment in a few lines of text, for the terminal, notebooks and the report."""
+"""An experiment as a table of text, for the terminal, notebooks, the report and LaTeX."""
 
 import math
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from rmlang.analysis.gain import gain_text
 from rmlang.arrays import Floats
-from rmlang.experiments.curves import Curves
-from rmlang.experiments.record import Record, param_text
+from rmlang.experiments.curves import Curves, Group
+from rmlang.experiments.record import Record, counted
+from rmlang.experiments.statistics import Sample
+from rmlang.experiments.summary import difference
 
 _BARS = "▁▂▃▄▅▆▇█"
 _BAR_COUNT = 10
+# A mean misleads if it is so many times the median or the reverse, or if the worst run is so many.
+_LOPSIDED, _OUTLYING = 1.25, 5
 
 
-def headline(record: Record) -> str:
+class Table(NamedTuple):
+    header: list[str]
+    rows: list[list[str]]
+    align: str  # `l` or `r` for each column
+
+
+class _Cell(NamedTuple):
+    column: str
+    text: str
+    side: str = "r"
+
+
+def headline(curves: Curves) -> str:
+    record = curves.record
     steps, runs, seed, delta, unknown_rewards, episode_limit, _ = record.options
     parts = [
-        f"{_counted(runs, 'run')} of {_counted(steps, 'step')}",
+        f"{counted(runs, 'run')} of {counted(steps, 'step')}",
         f"seed {seed}",
         f"delta {delta}",
     ]
     if unknown_rewards:
         parts.append("unknown rewards")
     if episode_limit:
-        parts.append(f"episodes of at most {_counted(episode_limit, 'step')}")
-    if not record.swept:
-        parts.insert(0, f"{optimum_name(record)} {_optimum_text(record.settings[0].optimal_value)}")
+        parts.append(f"episodes of at most {counted(episode_limit, 'step')}")
+    if not curves.axes:
+        optimum = _optimum_text(curves.optimum(curves.groups()[0]))
+        parts.insert(0, f"{'mean ' * curves.is_pooled}{optimum_name(record)} {optimum}")
     if record.is_episodic:
-        objectives = dict.fromkeys(setting.objective for setting in record.settings)
-        parts.insert(0, next(iter(objectives)) if len(objectives) == 1 else "discounted")
-    return f"{record.title}: {', '.join(parts)}"
+        parts.insert(0, objective_name(record))
+    return f"{record.title}{', pooled' * curves.is_pooled}: {', '.join(parts)}"
+
+
+def objective_name(record: Record) -> str:
+    """Settings can differ only in their discounts."""
+    return record.objectives[0] if len(record.objectives) == 1 else "discounted"
 
 
 def optimum_name(record: Record) -> str:
@@ -40,61 +64,110 @@ def _optimum_text(value: float) -> str:
     return gain_text(value) if abs(value) >= 1e6 else f"{value:.6g}"
 
 
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+def comparison(curves: Curves, shapes: bool = False, for_paper: bool = False) -> Table:
+    """`shapes` draws the gap regret. A paper gets full names, and nothing about running time."""
+    record, groups = curves.record, curves.groups()
+    finals = {name: curves.final(name) for name in record.columns}
+    algorithms = range(len(record.algorithms))
+    everyone = [(group, a) for group in groups for a in algorithms]
+    # Gap regret has no noise about zero, which would make a ratio of regrets meaningless.
+    is_uneven = any(_misleads(group.sample(finals["gap_regret"], a)) for group, a in everyone)
+    has_endless = not np.isfinite(finals.get("policy_value", 0)).all()
+    has_plans = not np.isnan(finals["episodes"]).all()
+
+    def cells(group: Group, a: int) -> Iterator[_Cell]:
+        sample = {name: group.sample(values, a) for name, values in finals.items()}
+        yield from _place_cells(curves, group)
+        if curves.axes:
+            yield _Cell(optimum_name(record), _optimum_text(curves.optimum(group)))
+        entrant, regret = record.algorithms[a], sample["regret"]
+        yield _Cell("algorithm", entrant.title if for_paper else entrant.name, "l")
+        yield from _mean_cells("regret", float(regret.mean), float(regret.half_width))
+        if is_uneven:
+            yield _Cell("median", _rounded(float(regret.median)))
+            yield _Cell("worst", _rounded(regret.runs.max()))
+        yield _Cell("gap regret", _rounded(float(sample["gap_regret"].mean)))
+        gains = finals["empirical_gain"][group.settings].mean(axis=(0, 2))
+        size = max(np.abs(gains).max(), 0 if record.is_episodic else abs(curves.optimum(group)))
+        name = "reward/step" if record.is_episodic else "gain"
+        yield _Cell(name, f"{gains[a]:,.{_decimals(size, 4)}f}")
+        if values := sample.get("policy_value"):
+            yield _Cell("policy value", _mean_value_text(values))
+            if is_uneven or has_endless:
+                yield _Cell("median value", _rounded(float(values.median), 4))
+        if for_paper:
+            return
+        if has_plans:
+            plans = float(sample["episodes"].mean)
+            name = "plans" if record.is_episodic else "episodes"
+            yield _Cell(name, "" if math.isnan(plans) else f"{plans:,.0f}")
+        seconds = record.seconds and _rounded(sum(record.seconds[s][a] for s in group.settings), 2)
+        yield _Cell("seconds, all runs", seconds or "")
+        if shapes:
+            losses = group.sample(curves.curve("gap_regret"), a).mean
+            yield _Cell("over time", _shape(record, losses), "l")
+
+    return _table([list(cells(group, a)) for group, a in everyone])
 
 
-def comparison(curves: Curves, shapes: bool = False) -> tuple[list[str], list[list[str]], str]:
-    """The header, the rows, and `l` or `r` for each column. `shapes` draws the gap regret."""
-    record = curves.record
-    summary = curves.summary()
-    losses = curves.curve("gap_regret").mean(axis=2) if shapes else None
+def paired_table(curves: Curves, first: str, second: str, measure: str) -> Table:
+    """The difference between two algorithms in each setting."""
     rows = []
-    for s, setting in enumerate(summary.get("settings", [summary])):
-        swept = [param_text(setting["params"][name]) for name in record.swept]
-        gains = [each["empirical_gain"] for each in setting["results"].values()]
-        gains.append(setting["gain"] or 0.0)
-        gain_places = _decimals(max(map(abs, gains)), 4)
-        for a, (name, figures) in enumerate(setting["results"].items()):
-            width, seconds = figures["regret_ci95"], figures["seconds"]
-            places = _places(figures["regret"], width)
-            row = [*swept, _optimum_text(setting["value"])] if swept else []
-            row += [
-                name,
-                f"{figures['regret']:,.{places}f}",
-                "" if width is None else f"± {width:,.{places}f}",
-                _rounded(figures["gap_regret"]),
-                f"{figures['empirical_gain']:,.{gain_places}f}",
-                *([_value_text(figures["policy_value"])] if record.options.evaluate else []),
-                "" if figures["episodes"] is None else f"{figures['episodes']:,.0f}",
-                "" if seconds is None else _rounded(seconds, digits=2),
-            ]
-            rows.append(row if losses is None else [*row, _shape(record, losses[s, a])])
-    lead = [*record.swept, optimum_name(record)] if record.swept else []
-    rest = ["regret", "95%", "gap regret", "gain", *["policy value"] * record.options.evaluate]
-    rest += ["episodes", "seconds, all runs"]
-    sides = "r" * len(lead) + "l" + "r" * len(rest) + "l" * shapes
-    return [*lead, "algorithm", *rest, *["over time"] * shapes], rows, sides
+    for group in curves.groups():
+        found = difference(curves, group, first, second, measure)
+        width = math.nan if found.ci95 is None else found.ci95
+        rows.append([
+            *_place_cells(curves, group),
+            _Cell("difference", f"{first} less {second}", "l"),
+            *_mean_cells(measure.replace("_", " "), found.mean, width),
+            _Cell("median", _rounded(found.median)),
+            _Cell("runs lower", f"{found.lower:,}"),
+            _Cell("runs higher", f"{found.higher:,}"),
+        ])  # fmt: skip
+    return _table(rows)
 
 
-def _value_text(value: float | None) -> str:
-    """A policy that loses for ever has no finite value."""
-    return "-inf" if value is None else _rounded(value, digits=4)
+def _table(rows: list[list[_Cell]]) -> Table:
+    header, _, sides = zip(*rows[0], strict=True)
+    return Table(list(header), [[cell.text for cell in row] for row in rows], "".join(sides))
+
+
+def _place_cells(curves: Curves, group: Group) -> Iterator[_Cell]:
+    for axis, value in group.coordinates.items():
+        text = curves.record.coordinate_text(axis, value)
+        yield _Cell(axis, text, "l" if isinstance(value, str) else "r")
+
+
+def _mean_cells(name: str, mean: float, width: float) -> Iterator[_Cell]:
+    """With three digits of the mean or the interval, whichever is larger."""
+    places = _decimals(np.fmax(abs(mean), width), 3)
+    yield _Cell(name, f"{mean:,.{places}f}")
+    yield _Cell("95%", "" if math.isnan(width) else f"± {width:,.{places}f}")
+
+
+def _misleads(losses: Sample) -> bool:
+    mean, median, worst = float(losses.mean), float(losses.median), losses.runs.max()
+    is_lopsided = max(mean, median) > _LOPSIDED * min(mean, median)
+    return len(losses.runs) > 2 and worst > 1e-6 and (is_lopsided or worst > _OUTLYING * median)
+
+
+def _mean_value_text(values: Sample) -> str:
+    """A policy that loses for ever has the value −inf, and so has any mean with it."""
+    if endless := int(np.isneginf(values.runs).sum()):
+        return f"-inf in {endless:,} of {len(values.runs):,}"
+    return _rounded(float(values.mean), 4)
 
 
 def _rounded(value: float, digits: int = 3) -> str:
     """At least `digits` significant digits, with no exponent."""
-    return f"{value:,.{_decimals(value, digits)}f}"
+    return "unknown" if math.isnan(value) else f"{value:,.{_decimals(value, digits)}f}"
 
 
 def _decimals(value: float, digits: int) -> int:
     size = abs(value)
-    return min(12, max(0, digits - 1 - math.floor(math.log10(size)))) if size > 1e-12 else 0
-
-
-def _places(mean: float, width: float | None) -> int:
-    """Enough for three digits of the mean or the interval, whichever is larger."""
-    return _decimals(max(abs(mean), width or 0), 3)
+    if not 1e-12 < size < math.inf:
+        return 0
+    return min(12, max(0, digits - 1 - math.floor(math.log10(size))))
 
 
 def _shape(record: Record, regret: Floats) -> str:

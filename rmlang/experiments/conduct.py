@@ -19,10 +19,16 @@ def conduct(plan: Plan, execute: Executor, folder: Folder | None, progress: Prog
     # The first look leaves no lock in a stranger's folder; the second is the one that counts.
     if not folder.holds_finished(plan.record):
         with folder.locked():
+            folder.adopt_extension()
             if not folder.holds_finished(plan.record):
-                ledger = _Ledger(folder.begin(plan.record), progress, folder)
+                earlier = folder.load() if folder.is_finished else None
+                place = folder.extension_for(plan.record) if earlier else folder
+                ledger = _Ledger(place.begin(plan.record), progress, place)
+                if earlier:
+                    ledger.take_over(earlier)
                 curves = ledger.complete(plan, execute)
-                folder.finish(curves)
+                place.finish(curves)
+                folder.adopt_extension()
                 return curves
     curves = folder.load()
     folder.discard_parts()
@@ -34,9 +40,21 @@ class _Ledger:
         self._curves = Curves.blank(record)
         self._periods = np.zeros((*record.shape, 2))
         self._done = np.zeros(record.shape, bool)
+        self._earlier_seconds = np.zeros(record.shape[:2])
         self._progress, self._folder = progress, folder
         for batch in folder.saved_batches() if folder else ():
             self._enter(batch)
+
+    def take_over(self, earlier: Curves) -> None:
+        """Enter the runs of a finished experiment with fewer runs or algorithms."""
+        algorithms = [self._curves.algorithm_index(name) for name in earlier.record.names]
+        runs = slice(earlier.record.options.runs)
+        for name, values in self._curves.measures.items():
+            values[:, algorithms, runs] = earlier.measures[name]
+        for new, old in zip(self._curves.last, earlier.last, strict=True):
+            new.policy[algorithms, runs], new.visits[algorithms, runs] = old
+        self._earlier_seconds[:, algorithms] = earlier.record.seconds or 0
+        self._done[:, algorithms, runs] = True
 
     def complete(self, plan: Plan, execute: Executor) -> Curves:
         for repeat in plan.repeats:
@@ -51,7 +69,12 @@ class _Ledger:
                 values[s, a] = values[first, a]
             if last := self._curves.last:
                 last[s].policy[a], last[s].visits[a] = last[first].policy[a], last[first].visits[a]
-        seconds = [[busy_seconds(periods) for periods in setting] for setting in self._periods]
+        for s, feasible in plan.feasible.items() if self._curves.last else ():
+            policy = self._curves.last[s].policy
+            acts_as = feasible[np.arange(policy.shape[-1]), np.maximum(policy, 0)]
+            np.copyto(policy, acts_as, where=policy >= 0)
+        busy = [[busy_seconds(periods) for periods in setting] for setting in self._periods]
+        seconds = (self._earlier_seconds + busy).tolist()
         return self._curves._replace(record=self._curves.record._replace(seconds=seconds))
 
     def accept(self, batch: Batch) -> None:

@@ -1,15 +1,29 @@
 """The numbers of a finished experiment."""
 
 import hashlib
-import math
-from copy import deepcopy
+from collections.abc import Mapping
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rmlang.arrays import Floats, Int32s, Int64s
+from rmlang.diagnostics import bad_option
 from rmlang.experiments.record import Record
-from rmlang.experiments.statistics import half_width
+from rmlang.experiments.statistics import Sample
+
+Place = int | Mapping[str, object] | None
+
+
+class Group(NamedTuple):
+    """The settings behind one part of a table or one panel of a plot."""
+
+    coordinates: dict[str, Any]
+    settings: list[int]
+
+    def sample(self, values: Floats, algorithm: int) -> Sample:
+        """`values` are over [settings, algorithms, runs, ...]."""
+        return Sample(values[self.settings, algorithm])
 
 
 class LastPolicies(NamedTuple):
@@ -24,6 +38,7 @@ class Curves(NamedTuple):
     # Each of `record.measures` is [settings, algorithms, runs, checkpoints]. NaN stands for blank.
     measures: dict[str, Floats]
     last: list[LastPolicies]  # by setting, if policies were evaluated
+    is_pooled: bool = False  # whether tables and plots take the models together
 
     @classmethod
     def blank(cls, record: Record) -> "Curves":
@@ -57,53 +72,45 @@ class Curves(NamedTuple):
                 digest.update((values + 0.0).astype("<f8").tobytes())  # −0 + 0 is 0
         return digest.hexdigest()
 
-    def summary(self) -> dict[str, Any]:
-        """What `learn --json` prints."""
-        record = self.record
-        finals = {name: self.final(name) for name in record.columns}
-        settings = [
-            {
-                "params": deepcopy(setting.params),
-                "objective": setting.objective,
-                "gain": setting.gain,
-                "value": setting.optimal_value,
-                "results": {
-                    entrant.name: self._figures(s, a, {k: v[s, a] for k, v in finals.items()})
-                    for a, entrant in enumerate(record.algorithms)
-                },
-            }
-            for s, setting in enumerate(record.settings)
-        ]
-        body = {"swept": [*record.swept], "settings": settings} if record.swept else settings[0]
-        return {**record.options._asdict(), **body}
+    def groups(self) -> list[Group]:
+        """Each setting; or once pooled, those that differ only in their model."""
+        found: dict[str, Group] = {}
+        for s, setting in enumerate(self.record.settings):
+            place = self.record.coordinates(setting)
+            place = {axis: place[axis] for axis in self.axes}
+            found.setdefault(repr(place), Group(place, [])).settings.append(s)
+        return list(found.values())
 
-    def _figures(self, setting: int, algorithm: int, runs: dict[str, Floats]) -> dict[str, Any]:
-        seconds, learners = self.record.seconds, self.record.settings[setting].learners
-        figures = {
-            "regret": float(runs["regret"].mean()),
-            "regret_ci95": _interval(runs["regret"]),
-            "regrets": runs["regret"].tolist(),
-            "gap_regret": float(runs["gap_regret"].mean()),
-            "gap_regret_ci95": _interval(runs["gap_regret"]),
-            "empirical_gain": float(runs["reward"].mean()) / self.record.options.steps,
-            "episodes": _finite(runs["episodes"].mean()),
-            "seconds": seconds[setting][algorithm] if seconds else None,
-            "options": deepcopy(learners[algorithm].options) if learners else None,
-            "guarantee": learners[algorithm].guarantee if learners else None,
-        }
-        if "policy_value" in runs:
-            values = runs["policy_value"]
-            figures["policy_value"] = _finite(values.mean())
-            figures["policy_value_ci95"] = _interval(values) if np.isfinite(values).all() else None
-            figures["policy_values"] = [_finite(value) for value in values]
-        return figures
+    @property
+    def axes(self) -> list[str]:
+        """What the groups differ in."""
+        return self.record.swept if self.is_pooled else self.record.axes
 
+    def optimum(self, group: Group) -> float:
+        return float(np.mean([self.record.settings[s].optimal_value for s in group.settings]))
 
-def _interval(samples: Floats) -> float | None:
-    width = half_width(samples)
-    return None if width is None else float(width)
+    def require_policies(self) -> None:
+        if not self.last:
+            raise bad_option("these runs kept no policies: learn with --evaluate, or evaluate=True")
 
+    def algorithm_index(self, name: object) -> int:
+        if name not in (names := self.record.names):
+            raise bad_option(f"this experiment has {', '.join(names)}, and no {name!r}")
+        return names.index(str(name))
 
-def _finite(value: float) -> float | None:
-    """JSON has no other numbers."""
-    return float(value) if math.isfinite(value) else None
+    def group_at(self, setting: Place) -> Group:
+        """By its index, or by its model's name and its swept values."""
+        groups = self.groups()
+        if isinstance(setting, Integral):
+            found = groups[int(setting) :][:1] if int(setting) >= 0 else []
+        elif isinstance(setting, Mapping):
+            found = [group for group in groups if setting.items() <= group.coordinates.items()]
+        else:
+            found = groups if setting is None else []
+        if len(found) == 1:
+            return found[0]
+        if not self.axes:
+            raise bad_option(f"these results have one setting, so leave out {setting!r}")
+        ways = f"a number from 0 to {len(groups) - 1}, or as in {groups[0].coordinates}"
+        given = "" if setting is None else f", unlike {setting!r}"
+        raise bad_option(f"choose one setting, by {ways}{given}")

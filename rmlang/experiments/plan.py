@@ -22,6 +22,7 @@ class Plan(NamedTuple):
     runners: dict[tuple[int, int], Runner]
     repeats: dict[tuple[int, int], int]  # an earlier setting, whose runs would be the same
     warnings: list[Diagnostic]
+    feasible: dict[int, Int64s]  # by setting, for a plain MDP: the action that each one acts as
 
     @property
     def checkpoints(self) -> Int64s:

@@ -15,11 +15,22 @@ from rmlang.experiments.options import Options
 
 FORMAT = "rmlang-experiment"
 FORMAT_VERSION = 2
+MODEL = "model"  # what tables call the column that tells several models apart
 
 
 class SourceFile(NamedTuple):
     name: str  # relative to the folder that holds them all
     text: str
+
+
+class Definition(NamedTuple):
+    """A model of an experiment."""
+
+    name: str
+    world: str
+    machine: str
+    sources: list[SourceFile]  # the spec first; none for a model that was put together in Python
+    model_digest: str | None  # stands in for the sources where there are none
 
 
 class Configuration(NamedTuple):
@@ -30,7 +41,7 @@ class Configuration(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """One point of a sweep, or the only one."""
+    """One model at one point of a sweep, or the only one."""
 
     params: dict[str, Any]  # the spec's, and any swept options of learners, such as `l1.scale`
     gain: float | None  # under average reward only
@@ -43,6 +54,8 @@ class Setting(NamedTuple):
     objective: str = "average"
     value: float | None = None  # under the other objectives
     learners: list[Configuration] | None = None
+    given: list[str] | None = None  # the params that the user set
+    model: int | None = None  # its index in `Record.models`
 
     @property
     def optimal_value(self) -> float:
@@ -63,10 +76,11 @@ class Entrant(NamedTuple):
 
 
 class Record(NamedTuple):
+    # These four define the only model. They are blank if there are `models`.
     world: str
     machine: str
-    sources: list[SourceFile]  # the spec first; none for a model that was put together in Python
-    model_digest: str | None  # stands in for the sources where there are none
+    sources: list[SourceFile]
+    model_digest: str | None
     swept: list[str]
     settings: list[Setting]
     algorithms: list[Entrant]
@@ -77,6 +91,7 @@ class Record(NamedTuple):
     # These two are known once every run has ended.
     seconds: list[list[float]] | None = None  # [settings][algorithms]
     checksum: str | None = None
+    models: list[Definition] | None = None  # if a list of them was given
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -99,15 +114,64 @@ class Record(NamedTuple):
         return [name for name in self.columns if name not in derived]
 
     @property
-    def title(self) -> str:
+    def default_plots(self) -> list[str]:
+        extra = ["policy_value"] * self.options.evaluate + ["sweep"] * bool(self.swept)
+        return ["regret", "gain", *extra]
+
+    @property
+    def names(self) -> list[str]:
+        return [entrant.name for entrant in self.algorithms]
+
+    @property
+    def objectives(self) -> list[str]:
+        return list(dict.fromkeys(setting.objective for setting in self.settings))
+
+    @property
+    def subject(self) -> str:
+        if self.models:
+            return counted(len(self.models), "model")
         return f"{self.world} with {self.machine}"
 
-    def swept_params(self, setting: Setting) -> dict[str, Any]:
-        return {name: setting.params[name] for name in self.swept}
+    @property
+    def title(self) -> str:
+        """The subject, with the params that the user set for all settings alike."""
+        first = self.settings[0]
+        common = {
+            name: value
+            for name, value in first.params.items()
+            if name in (first.given or ())
+            and name not in self.swept
+            and all(setting.params.get(name) == value for setting in self.settings)
+        }
+        return ", ".join(filter(None, [self.subject, assignments_text(common)]))
+
+    @property
+    def axes(self) -> list[str]:
+        """What the settings differ in."""
+        return [MODEL, *self.swept] if self.models else self.swept
+
+    def definition(self, setting: Setting) -> Definition:
+        if self.models:
+            return self.models[setting.model or 0]
+        return Definition("", self.world, self.machine, self.sources, self.model_digest)
+
+    def coordinates(self, setting: Setting) -> dict[str, Any]:
+        """Its value on each of the `axes`."""
+        model = {MODEL: self.definition(setting).name} if self.models else {}
+        return model | {name: setting.params[name] for name in self.swept}
+
+    def coordinate_text(self, axis: str, value: object) -> str:
+        return str(value) if self.models and axis == MODEL else param_text(value)
+
+    def place_name(self, coordinates: dict[str, Any]) -> str:
+        """Such as `N=12, slip=0.1`, after the model's name if there are several."""
+        return ", ".join(
+            value if self.models and axis == MODEL else assignments_text({axis: value})
+            for axis, value in coordinates.items()
+        )
 
     def setting_name(self, setting: Setting) -> str:
-        """Such as `N=12, slip=0.1`; empty without a sweep."""
-        return assignments_text(self.swept_params(setting))
+        return self.place_name(self.coordinates(setting))
 
 
 # What a record of version 1 means by leaving these out.
@@ -120,6 +184,16 @@ _ADDED: dict[type, dict[str, object]] = {
 def param_text(value: object) -> str:
     """A param's value as `-p` takes it."""
     return json.dumps(value, ensure_ascii=False)
+
+
+def is_plain_name(name: object) -> bool:
+    """Whether it stays itself in a CSV cell, and is no formula to a spreadsheet."""
+    is_text = isinstance(name, str) and name.isprintable() and name == name.strip()
+    return is_text and str(name)[:1] not in "=+-@"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def assignments_text(params: dict[str, Any]) -> str:
@@ -162,14 +236,26 @@ def differences(held: Record, wanted: Record) -> Iterator[str]:
                     yield f"the code of {now.name} has changed, or a value that it uses"
                 else:
                     yield f"{now.name} is {before.origin} there and {now.origin} here"
-    if held.title != wanted.title:
-        yield f"the model is {held.title} there and {wanted.title} here"
+    if held.subject != wanted.subject:
+        yield f"the model is {held.subject} there and {wanted.subject} here"
+    elif held.models != wanted.models:
+        pairs = zip(held.models or (), wanted.models or (), strict=True)
+        yield f"the model {next(new.name for old, new in pairs if old != new)} differs"
     elif _definition(held) != _definition(wanted):
         yield "the text of the spec differs" if wanted.sources else "the model differs"
     elif _params(held) != _params(wanted):
         yield f"the params are {_params(held)} there and {_params(wanted)} here"
-    elif (old := held.settings[0].objective) != (new := wanted.settings[0].objective):
+    elif (old := ", ".join(held.objectives)) != (new := ", ".join(wanted.objectives)):
         yield f"the objective is {old} there and {new} here"
+
+
+def part_of(wanted: Record, held: Record) -> Record:
+    """`wanted` without the runs and algorithms that it adds to those of `held`."""
+    by_name = {entrant.name: entrant for entrant in wanted.algorithms}
+    if all(entrant.name in by_name for entrant in held.algorithms):
+        wanted = wanted._replace(algorithms=[by_name[entrant.name] for entrant in held.algorithms])
+    runs = min(held.options.runs, wanted.options.runs)
+    return wanted._replace(options=wanted.options._replace(runs=runs))
 
 
 def _definition(record: Record) -> object:
@@ -256,6 +342,8 @@ def _require_coherent(record: Record) -> None:
             raise ValueError(
                 f"a setting's `{'value' if record.is_episodic else 'gain'}` is missing"
             )
+        if setting.model not in (range(len(record.models)) if record.models else [None]):
+            raise ValueError("a setting's `model` is none of `models`")
         if setting.learners is not None and len(setting.learners) != algorithms:
             raise ValueError("a setting's `learners` are not one for each algorithm")
     if record.seconds is not None and list(map(len, record.seconds)) != [algorithms] * settings:

@@ -46,12 +46,12 @@ def table(curves: Curves, final: bool = False) -> dict[str, Column]:
 
 def _header(record: Record) -> list[str]:
     taken = [*_KEYS, *record.columns]
-    swept = [f"param:{name}" if name in taken else name for name in record.swept]
+    swept = [f"param:{name}" if name in taken else name for name in record.axes]
     return [_KEYS[0], *swept, *_KEYS[1:], *record.columns]
 
 
 def _swept_cells(record: Record) -> list[list[object]]:
-    values = (record.swept_params(setting).values() for setting in record.settings)
+    values = (record.coordinates(setting).values() for setting in record.settings)
     return [[param_text(v) if isinstance(v, list) else v for v in row] for row in values]
 
 

@@ -37,6 +37,7 @@ class Conditions(NamedTuple):
     unknown_rewards: bool = False
     episode_limit: int | None = None
     evaluate: bool = False
+    model: int = 0  # Each of an experiment's models meets luck of its own.
 
     @property
     def discount(self) -> float | None:
@@ -82,7 +83,8 @@ class Runner(ABC):
     def run(
         self, seed: int, number: int, checkpoints: Int64s, signals: Int64s | None = None
     ) -> Measures:
-        digest = blake2b(f"{seed} {number}".encode(), digest_size=24).digest()
+        model = f" {self.conditions.model}" if self.conditions.model else ""
+        digest = blake2b(f"{seed} {number}{model}".encode(), digest_size=24).digest()
         run = new_run(
             self.environment,
             self.scoring,

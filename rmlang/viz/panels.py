@@ -22,12 +22,14 @@ from rmlang.model.world import World
 from rmlang.viz.boards import Board, Chart, Map, value_name
 from rmlang.viz.canvas import Canvas, Point
 from rmlang.viz.edge_text import edge_lines
+from rmlang.viz.heat import Heat
 from rmlang.viz.ink import FAINT, GREY, INK, MUTED, RULE, SHADE, WHITE, Line, hue, text_width
 from rmlang.viz.legend import Entry, Symbol, paint_legend
 from rmlang.viz.rendering import Drawing
 
 Where = Mapping[str, object]
 
+_ANY = "? (any action)"
 _GAP = 20
 _PAGE_WIDTH = 700
 _TITLE, _SUBTITLE, _NOTE = 13.0, 10.0, 10.0
@@ -63,13 +65,17 @@ def product_maps(task: Task, grid: Grid, where: Where) -> Drawing:
     return _sheet(task, board, panels, notes, None, [])
 
 
-def policy_panels(task: Task, policy: Int64s, where: Where) -> Drawing:
+def policy_panels(
+    task: Task, policy: Int64s, where: Where, visits: Int64s | None = None
+) -> Drawing:
+    """`policy` and `visits` are over the product's states. A negative action is any of them."""
     world = task.world
     board = Map(world, world.grid) if world.grid else Chart(world)
     panels = _panels(task, board, where)
     shown = np.concatenate([panel.states for panel in panels])
     visited = _visited(task, policy)
-    symbols, legend = _action_symbols(world.actions, np.unique(policy[shown]).tolist())
+    names = dict(enumerate(world.actions)) | dict.fromkeys(policy[policy < 0].tolist(), _ANY)
+    symbols, legend = _action_symbols(names, np.unique(policy[shown]).tolist())
     if not visited[shown].all():
         sample = next(iter(symbols.values()))
         legend.append(Entry([partial(sample, False)], "not visited under this policy"))
@@ -80,7 +86,10 @@ def policy_panels(task: Task, policy: Int64s, where: Where) -> Drawing:
     machine = task.machine  # the names of a goal's states say nothing, but their edges do
     has_goal = any(part.from_goal for part in machine.parts or (machine,))
     notes = [edge_lines(machine, p.machine_state) if has_goal else [] for p in panels]
-    return _sheet(task, board, panels, notes, symbol_of, legend)
+    if visits is None:
+        return _sheet(task, board, panels, notes, symbol_of, legend)
+    heat = Heat(visits)
+    return _sheet(task, board, panels, notes, symbol_of, legend + heat.legend(), heat)
 
 
 def _panels(task: Task, board: Board, where: Where) -> list[_Panel]:
@@ -153,6 +162,7 @@ def _sheet(
     notes: Sequence[list[str]],
     symbol_of: Callable[[int], Symbol] | None,
     legend: list[Entry],
+    heat: Heat | None = None,
 ) -> Drawing:
     canvas = Canvas()
     widths = [text_width(line.text, line.size or 0) for panel in panels for line in panel.heading]
@@ -168,6 +178,9 @@ def _sheet(
         corner: Point = (left, top + above)
         for row, line in enumerate(panel.heading):
             canvas.caption(left, top + 8 + 13 * row, line.text, line.size or 0, line.colour)
+        if heat:
+            for state, square in zip(panel.states.tolist(), panel.squares.tolist(), strict=True):
+                heat.paint(state, canvas, *board.centre(corner, square))
         board.paint(canvas, corner, ~reached[index], reached[index] & (symbol_of is not None))
         if isinstance(board, Map):
             starts = panel.squares[task.product.start[panel.states] > 0]
@@ -202,15 +215,16 @@ def _visited(task: Task, policy: Int64s) -> Bools:
     waiting = np.flatnonzero(product.start).tolist()
     while waiting:
         state = waiting.pop()
-        row = state * actions + int(policy[state])
-        successors = product.successor[product.row_start[row] : product.row_start[row + 1]]
+        action = int(policy[state])
+        row, count = state * actions + max(action, 0), actions if action < 0 else 1
+        successors = product.successor[product.row_start[row] : product.row_start[row + count]]
         waiting += successors[~visited[successors]].tolist()
         visited[successors] = True
     return visited[:-1]
 
 
 def _action_symbols(
-    actions: tuple[str, ...], used: list[int]
+    actions: dict[int, str], used: list[int]
 ) -> tuple[dict[int, Callable[[bool, Canvas, float, float], None]], list[Entry]]:
     """An arrow for each action that is named as a direction, and a badge for any other."""
     badged = [action for action in used if actions[action] not in _HEADINGS]

@@ -12,7 +12,7 @@ from rmlang.experiments.curves import Curves
 from rmlang.experiments.folder import SPEC_COPY
 from rmlang.experiments.record import Record, assignments_text
 from rmlang.experiments.repeat import repeat_command
-from rmlang.viz.plots import default_kinds, plot, rendered, view_of
+from rmlang.viz.plots import plot, rendered, view_of
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
@@ -36,13 +36,21 @@ figcaption, .note { color: #56606b; font-size: .9rem }
 _CAPTIONS = {
     "regret": "Regret, t·g* minus the reward so far",
     "gain": "Empirical gain, the reward so far divided by t",
+    "policy_value": "The exact gain of each learner's greedy policy",
     "sweep": "Regret at the last step",
 }
-_COLUMNS_EXPLAINED = (
-    "Means over the runs. 95% is half of the Student-t interval of the regret. Gap regret adds up"
-    " the optimal Bellman gaps of the actions taken, and is a less noisy measure of the same loss."
-    " Seconds are the wall time of all of an algorithm's runs."
-)
+_EPISODIC_CAPTIONS = _CAPTIONS | {
+    "regret": "Regret, the optimal value minus the return, summed over the episodes so far",
+    "gain": "The reward so far divided by t",
+    "policy_value": "The exact value of each learner's greedy policy",
+}
+_COLUMNS_EXPLAINED = {
+    "95%": "95% is half of the Student-t interval of the mean regret.",
+    "median": "The median and the worst run's regret are shown since the runs are uneven.",
+    "gap regret": "Gap regret adds up the optimal Bellman gaps of the actions taken.",
+    "policy value": "Policy value is the exact value of the greedy policy at the last step.",
+    "seconds, all runs": "Seconds are the wall time of all of an algorithm's runs.",
+}
 
 
 class Portrait(NamedTuple):
@@ -55,32 +63,35 @@ class Portrait(NamedTuple):
 
 def results_html(curves: Curves) -> str:
     """For a notebook: the comparison and the main plots."""
-    title = f"<p><b>{escape(headline(curves.record))}</b></p>"
+    title = f"<p><b>{escape(headline(curves))}</b></p>"
     return f"<div>{title}{_table(*comparison(curves))}{''.join(_plots(curves).values())}</div>"
 
 
 def report_html(curves: Curves, portrait: Portrait) -> str:
     record = curves.record
+    first, table = record.definition(record.settings[0]), comparison(curves)
     params = assignments_text(record.settings[0].spec_params)
+    shown = ", ".join(filter(None, [first.name, params]))
+    notes = [text for column, text in _COLUMNS_EXPLAINED.items() if column in table.header]
     drawings = {
         caption: _image(svg.encode(), caption) for caption, svg in portrait.drawings.items()
     }
     body = [
         _tag("h1", record.title),
-        _tag("p", headline(record).removeprefix(f"{record.title}: "), "note"),
+        _tag("p", headline(curves).removeprefix(record.title)[2:], "note"),
         *(_tag("pre", warning, "warning") for warning in record.warnings),
         _tag("h2", "Results"),
-        _table(*comparison(curves)),
-        _tag("p", _COLUMNS_EXPLAINED, "note"),
+        _table(*table),
+        _tag("p", " ".join(["Means over the runs.", *notes]), "note"),
         _pictures(_plots(curves)),
         _tag("h2", "Model"),
-        _settings_table(record) if record.swept or not portrait.summary else "",
-        _tag("h3", f"With {params}") if params and portrait.summary else "",
+        _settings_table(record) if record.axes or not portrait.summary else "",
+        _tag("h3", f"With {shown}") if shown and portrait.summary else "",
         _scrolling(summary_html(portrait.summary)) if portrait.summary else "",
         _pictures(drawings),
         *(_tag("p", note, "note") for note in portrait.notes),
-        _tag("h2", "Spec") if record.sources else "",
-        *(_tag("h3", source.name) + _tag("pre", source.text) for source in record.sources),
+        _tag("h2", "Spec") if first.sources else "",
+        *(_tag("h3", source.name) + _tag("pre", source.text) for source in first.sources),
         _tag("h2", "How to repeat it"),
         *_repetition(record),
     ]
@@ -103,8 +114,19 @@ def _repetition(record: Record) -> Iterable[str]:
     else:
         options = ", ".join(f"{name}={value}" for name, value in record.options._asdict().items())
         names = [entrant.origin for entrant in record.algorithms]
-        yield _tag("p", "This was put together in Python. Build it again, and call:")
-        yield _tag("pre", f"rmlang.learn(model, {names}, {options})", "command")
+        if record.models:
+            what, where = "models", f"Those that are specs have copies in {SPEC_COPY}/."
+            yield _tag("p", f"List the models above in their order. {where} Then call:")
+        else:
+            what = "model"
+            yield _tag("p", "This was put together in Python. Build it again, and call:")
+        if record.swept:
+            values = {n: [s.params[n] for s in record.settings] for n in record.swept}
+            sweep = {n: list({repr(v): v for v in each}.values()) for n, each in values.items()}
+            options += f", sweep={sweep}"
+        if record.is_episodic and record.models and len(record.objectives) == 1:
+            options += f", objective={record.objectives[0]!r}"
+        yield _tag("pre", f"rmlang.learn({what}, {names}, {options})", "command")
     for entrant in record.algorithms:
         if entrant.code_digest:
             yield _tag("p", f"{entrant.name} is not part of rmlang: it needs {entrant.origin}.")
@@ -120,15 +142,18 @@ def _settings_table(record: Record) -> str:
         + [f"{n:,}" for n in (s.observations, s.actions, s.machine_states, s.product_states)]
         for s in record.settings
     ]
+    if record.models:
+        names = [record.definition(setting).name for setting in record.settings]
+        rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
+        return _table(["model", *header], rows, "llrlrrrr")
     return _table(header, rows, "lrlrrrr")
 
 
 def _plots(curves: Curves) -> dict[str, str]:
+    captions = _EPISODIC_CAPTIONS if curves.record.is_episodic else _CAPTIONS
     return {
-        _CAPTIONS[kind]: _image(
-            rendered(plot(curves, view_of(curves, kind)), "svg"), _CAPTIONS[kind]
-        )
-        for kind in default_kinds(curves)
+        captions[kind]: _image(rendered(plot(curves, view_of(curves, kind)), "svg"), captions[kind])
+        for kind in curves.record.default_plots
     }
 
 

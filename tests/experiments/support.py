@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import numpy as np
 from click.testing import CliRunner, Result
 
 from rmlang.cli import main
@@ -62,6 +63,16 @@ def wait_until(condition: Callable[[], object], seconds: float = 180) -> None:
 
 def regrets(summary: dict) -> dict[str, list[float]]:
     return {name: figures["regrets"] for name, figures in summary["results"].items()}
+
+
+def assert_same_runs(first, second) -> None:
+    """Every number but the seconds, and any last policies and visits."""
+    np.testing.assert_equal(first.to_table(), second.to_table())
+    np.testing.assert_equal(first._curves.last, second._curves.last)
+    records = [
+        each._curves.record._replace(seconds=None, checksum=None) for each in (first, second)
+    ]
+    assert records[0] == records[1]
 
 
 def contents(folder: Path) -> dict[Path, bytes]:

@@ -9,7 +9,7 @@ import distributed
 import pytest
 
 import rmlang as api
-from tests.experiments.support import learn_json, regrets, rmlang, wait_until
+from tests.experiments.support import assert_same_runs, learn_json, regrets, rmlang, wait_until
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -56,6 +56,13 @@ def test_a_cluster_gives_the_same_runs_as_threads(client, tmp_path):
     learn_json(*options, "--scheduler", client.scheduler.address, "-o", tmp_path / "far")
     learn_json(*options, "-o", tmp_path / "near")
     assert (tmp_path / "far/curves.csv").read_bytes() == (tmp_path / "near/curves.csv").read_bytes()
+
+
+def test_a_cluster_keeps_the_same_policies_for_several_models(client, tmp_path):
+    models = [api.load("riverswim", {"N": size}) for size in (3, 5)]
+    options = {"algorithms": ["b", "random"], "steps": 300, "runs": 35, "evaluate": True}
+    api.learn(models, **options, client=client, output=tmp_path / "far")
+    assert_same_runs(api.Results.load(tmp_path / "far"), api.learn(models, **options))
 
 
 def test_a_worker_that_is_lost_midway_changes_nothing(client, tmp_path, monkeypatch):

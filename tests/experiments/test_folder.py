@@ -108,7 +108,7 @@ def test_the_folder_alone_repeats_the_experiment(tmp_path, monkeypatch):
     ("change", "cause"),
     [
         (("--seed", "1"), "seed is 0 there and 1 here"),
-        (("--runs", "4"), "runs is 3 there and 4 here"),
+        (("--runs", "2"), "runs is 3 there and 2 here"),
         (("--steps", "301"), "steps is 300"),
         (("--delta", "0.1"), "delta is"),
         (("--unknown-rewards",), "unknown_rewards is"),

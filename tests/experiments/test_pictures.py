@@ -4,6 +4,7 @@ import shutil
 import sys
 from base64 import b64decode
 from html.parser import HTMLParser
+from itertools import combinations
 from xml.etree import ElementTree
 
 import numpy as np
@@ -13,7 +14,11 @@ from scipy import stats
 
 import rmlang as api
 from rmlang.cli import main
+from rmlang.experiments.algorithms import resolve_algorithms
+from rmlang.learners.catalogue import BUILT_IN
+from rmlang.viz.plots_style import colour_distance, looks
 from tests.experiments.support import STORED, TINY, learn_json, rmlang
+from tests.experiments.test_numbers import EveryThirdIsBad
 
 NASTY = '_</pre><script>alert("$\\x$ &amp;")</script>'
 
@@ -69,6 +74,43 @@ def test_an_algorithm_keeps_its_colour_and_shares_it_with_none(results):
     colours = [line.get_color() for line in axes.lines]
     assert len(set(colours)) == 4
     assert results.plot(algorithms="l1").axes[0].lines[0].get_color() == colours[2]
+
+
+def test_looks_stay_with_a_learner_and_can_be_told_apart():
+    def looks_of(choices):
+        return looks([each.entrant for each in resolve_algorithms(choices)])
+
+    built_in = dict(zip(BUILT_IN, looks_of(list(BUILT_IN)), strict=True))
+    assert len({(look.marker, look.linestyle) for look in built_in.values()}) == len(BUILT_IN)
+    assert looks_of({"ours": "crm(rate=0.1)", "paper": "l1"}) == [built_in["crm"], built_in["l1"]]
+    assert looks_of(["l1(scale=0.5)", "l1"])[1] == built_in["l1"]
+    mixed = looks_of({"l1": "l1", "ucrl2": "ucrl2", **dict.fromkeys("ABCDE", EveryThirdIsBad)})
+    for group in built_in.values(), mixed:
+        assert min(colour_distance(a.color, b.color) for a, b in combinations(group, 2)) > 0.25
+
+
+def test_quartiles_and_each_run(results):
+    (axes,) = results.plot(algorithms="l1", band="quartiles", each_run=True).axes
+    runs = results.summary()["results"]["l1"]["regrets"]
+    assert [line.get_ydata()[-1] for line in axes.lines] == pytest.approx([np.median(runs), *runs])
+    x, y = axes.collections[0].get_paths()[0].vertices.T
+    assert sorted({*y[x == 2000]}) == pytest.approx(np.quantile(runs, [0.25, 0.75]))
+    assert "median and quartiles of 4 runs" in axes.figure.get_suptitle()
+    assert not results.plot(band="none").axes[0].collections
+    with pytest.raises(api.RmlangError, match="a band is one of"):
+        results.plot(band="iqr")
+
+
+def test_a_sweep_of_an_option_is_plotted_as_a_param_is():
+    spec = api.load("riverswim", {"N": 4})
+    swept = api.learn(spec, ["l1", "b"], steps=500, runs=2, sweep={"l1.scale": [1, 0.1]})
+    (axes,) = swept.plot("sweep").axes
+    means = [setting["results"]["l1"]["regret"] for setting in swept.summary()["settings"]]
+    np.testing.assert_allclose(axes.lines[0].get_xydata(), [[0.1, means[1]], [1, means[0]]])
+    assert axes.get_xlabel() == "l1.scale"
+    assert len(set(axes.lines[1].get_ydata())) == 1
+    assert "N=4" in axes.figure.get_suptitle()
+    assert "N=4" in repr(swept).splitlines()[0]
 
 
 def test_a_sweep_has_panels_and_a_plot_against_its_param():

@@ -1,0 +1,134 @@
+"""The exact values of learners' policies, and what is kept and drawn of each run."""
+
+import numpy as np
+import pytest
+
+import rmlang as api
+from rmlang.experiments.folder import Folder
+from rmlang.viz.heat import Heat
+from tests.experiments.support import assert_same_runs, rmlang, saved_runs
+
+pytestmark = pytest.mark.usefixtures("no_plots")
+
+ALGORITHMS = ["l1", "psrl", "q", "random"]
+OPTIONS = {"steps": 600, "runs": 3, "episode_limit": 50}
+
+
+@pytest.mark.parametrize(
+    ("spec", "objective"),
+    [("riverswim", "average"), ("frozenlake", "discounted 0.9"), ("cliffwalking", "total")],
+)
+def test_the_last_value_is_that_of_the_kept_policy(spec, objective, tmp_path):
+    model = api.load(spec, objective=objective).compile()
+    fresh = model.learn(ALGORITHMS, **OPTIONS, evaluate=True, output=tmp_path, jobs=2)
+    results = api.Results.load(tmp_path)
+    assert_same_runs(results, fresh)
+    last = results.to_table(final=True)
+    for name, run, value in zip(last["algorithm"], last["run"], last["policy_value"], strict=True):
+        assert model.evaluate(results.policy(name, run)).value == pytest.approx(value, rel=1e-8)
+        assert results.visits(name, run).sum() == 600
+        assert not results.visits(name, run)[model.policy < 0].any()
+
+    evaluated = results.to_table()
+    assert evaluated.pop("policy_value").max() <= model.value + 1e-9
+    np.testing.assert_equal(evaluated, model.learn(ALGORITHMS, **OPTIONS, jobs=1).to_table())
+
+
+def test_a_resumed_sweep_keeps_the_same_policies(tmp_path, monkeypatch):
+    options = {**OPTIONS, "evaluate": True, "sweep": {"N": [3, 5], "l1.scale": [0.5, 1]}}
+    save_batch = Folder.save_batch
+
+    def interrupt(folder, batch):
+        save_batch(folder, batch)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Folder, "save_batch", interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            api.learn("riverswim", ALGORITHMS, **options, output=tmp_path)
+    assert saved_runs(tmp_path)
+    api.learn("riverswim", ALGORITHMS, **options, output=tmp_path)
+    results = api.Results.load(tmp_path)
+    assert_same_runs(results, api.learn("riverswim", ALGORITHMS, **options))
+    assert results.visits("q", setting={"N": 5, "l1.scale": 1}).shape == (2, 5, 2)
+    for setting in None, {"N": 5}, {"N": 4}, 4, -1:
+        with pytest.raises(api.RmlangError, match="choose one setting"):
+            results.visits("q", setting=setting)
+
+    (tmp_path / "policies.npz").write_bytes(b"")
+    with pytest.raises(api.RmlangError, match=r"policies\.npz is damaged"):
+        api.Results.load(tmp_path)
+
+
+def test_a_policy_that_loses_for_ever_is_shown_as_such():
+    results = api.learn("cliffwalking", ["q", "optimal"], steps=20, runs=3, evaluate=True)
+    figures = results.summary()["results"]
+    assert (figures["q"]["policy_value"], figures["q"]["policy_values"]) == (None, [None] * 3)
+    assert figures["optimal"]["policy_value"] == pytest.approx(-13)
+    assert "-inf in 3 of 3" in repr(results)
+    assert r"$-\infty$ in 3 of 3" in results.to_latex()
+    (axes,) = results.plot("policy_value", log_y=True).axes
+    assert axes.get_yticklabels()[0].get_text() == "−∞"
+    assert set(axes.lines[0].get_ydata()) == {axes.get_yticks()[0]}
+    assert axes.lines[2].get_ydata()[0] == pytest.approx(-13)
+    assert "median" in axes.figure.get_suptitle()
+    with pytest.raises(api.RmlangError, match="no finite policy_value"):
+        results.compare("q", "optimal", "policy_value")
+
+    results._curves.measures["policy_value"][0, 1, 0] = np.nan
+    assert "unknown" in repr(results).splitlines()[-1]
+    assert "unknown" in results.plot("policy_value").get_suptitle()
+
+
+def test_the_commands_draw_values_and_policies(tmp_path):
+    arguments = "--algo", "q", "--algo", "random", "--steps", "500", "--runs", "2", "--evaluate"
+    assert "policy value" in rmlang("learn", "cliffwalking", *arguments, "-o", tmp_path).stdout
+    assert "policy_value.svg" in rmlang("plot", tmp_path, "--format", "svg").stderr
+    policy = "plot", tmp_path, "--kind", "policy", "--format", "svg"
+    assert rmlang(*policy, "--algo", "random", "--run", "1").exit_code == 0
+    picture = (tmp_path / "policy.svg").read_text(encoding="utf-8")
+    assert "any action" in picture
+    assert "visits from 1" in picture
+    for misuse in (), ("--algo", "q", "--run", "2"), ("--algo", "q", "--setting", "1"):
+        assert rmlang(*policy, *misuse).exit_code == 2
+    assert rmlang("report", tmp_path).exit_code == 0
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "exact value of each" in page
+    assert "g*" not in page
+
+
+def test_a_plain_mdp_is_drawn_and_its_policy_is_feasible(tmp_path):
+    def chain(pay):
+        rewards = [[-np.inf, 0, 0], [-np.inf, pay, 0]]
+        return api.Model.from_arrays(np.full((3, 2, 2), 0.5), rewards)
+
+    model = chain(1)
+    fresh = model.learn("q", steps=1, runs=2, evaluate=True, output=tmp_path)
+    results = api.Results.load(tmp_path)
+    value = results.summary()["results"]["q"]["policy_values"][0]
+    assert model.evaluate(results.policy("q")).value == pytest.approx(value)
+    assert results.draw("q", model=model).dot == fresh.draw("q").dot
+    with pytest.raises(api.RmlangError, match="as `model=`"):
+        results.draw("q")
+    with pytest.raises(api.RmlangError, match="not the model"):
+        results.draw("q", model=chain(2))
+
+
+def test_each_shade_is_a_power_of_ten():
+    assert Heat(np.array([0, 9, 10, 999])).legend()[0].meaning == "visits from 1; 10; 100"
+    assert Heat(np.array([1, 10**7])).legend()[0].meaning.startswith("visits from 1; 1,000; ")
+
+
+def test_policies_need_evaluate():
+    results = api.learn("riverswim", steps=5, runs=1)
+    for ask in lambda: results.policy("l1"), lambda: results.plot("policy_value"):
+        with pytest.raises(api.RmlangError, match="--evaluate"):
+            ask()
+
+
+def test_the_totals_on_office_are_those_of_the_authors_code():
+    """Toro Icarte et al. (2022), with their plant that pays in the last state mended."""
+    totals = {"q": 946, "crm": 1999, "hrm": 1903}
+    results = api.learn("office_both", [*totals], objective="discounted 0.9", episode_limit=1000)
+    for name, figures in results.summary()["results"].items():
+        assert figures["empirical_gain"] * 1e5 == pytest.approx(totals[name], rel=0.1)
