@@ -1,30 +1,23 @@
 """Kernels: plain Python functions that numba compiles on first use and caches on disk.
 
-numba is imported only when a kernel first runs compiled. Its own cache misses changes to callees
-in other files and to the bounds-check switch, so each kernel is cached under a digest of its own
-file and of all that it imports from the package, directly or not.
-
-Two processes that add different entries to one of numba's cache indexes can cross them. So each
-signature and processor has a folder of its own, and the cache needs no lock.
+numba is imported only when a kernel first runs compiled.
 """
 
-import hashlib
-import inspect
+import gc
 import os
-import re
-import shutil
+import pickle
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
-from pathlib import Path
-from types import SimpleNamespace
+from importlib import import_module
+from subprocess import DEVNULL, PIPE, Popen
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
 
-from rmlang.files import cache_folder
+from rmlang.kernel_cache import announce, is_cached, off_main_thread, use_cache
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,9 +25,6 @@ R = TypeVar("R")
 # Python does about this many inner-loop steps in the time that loading numba takes.
 _WORK_WORTH_COMPILING = 500_000
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
-_IMPORT = re.compile(r"^from ([\w.]+) import ", re.MULTILINE)
-_COMPILING = "Compiling kernels, which takes some seconds and happens once."
-_NOT_KEPT = "Kernels are compiled every time until RMLANG_CACHE names a writable folder with room."
 _AS_CALLBACK = {"no_cfunc_wrapper": False, "no_cpython_wrapper": True}
 _unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
 _loading = threading.RLock()
@@ -133,6 +123,38 @@ class Callback(Kernel[P, R]):
         found: Callable[P, R] = self._pointer
         return found
 
+    @contextmanager
+    def compiling_meanwhile(self, *examples: Any) -> Iterator[None]:
+        """If the cache lacks this function, another process adds it on another core.
+
+        Should that fail, `pointer` compiles it here.
+        """
+        import numba
+
+        if self._pointer or is_disabled() or core_count() == 1:
+            yield
+            return
+        signature = tuple(map(numba.typeof, examples))
+        if is_cached(self._load(), signature):
+            yield
+            return
+        announce(self.interpreted)
+        order = self.interpreted.__module__, self.interpreted.__name__, signature
+        command = [sys.executable, "-P", "-c", f"import {__name__}; {__name__}.compile_order()"]
+        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+        with Popen(command, env=environment, stdin=PIPE, stdout=DEVNULL, stderr=DEVNULL) as other:
+            with suppress(BrokenPipeError), other.stdin as pipe:  # type: ignore[union-attr]
+                pickle.dump(order, pipe)
+            yield
+
+
+def compile_order() -> None:
+    """What the other process of `Callback.compiling_meanwhile` does."""
+    gc.disable()
+    module, name, signature = pickle.load(sys.stdin.buffer)
+    getattr(import_module(module), name)._load().compile(signature)
+    os._exit(0)  # Nothing is left to save, and the caller is waiting.
+
 
 class _Pointer:
     """A compiled function by numba's wrapper address protocol, whose type is worked out once."""
@@ -166,17 +188,6 @@ def run_flat(loop: Kernel[..., Any], work: int, *arguments: Any) -> Any:
     return sized(*flat)
 
 
-def for_python(value: Any) -> Any:
-    """The same memory, read as Python's own numbers, which is several times faster."""
-    if isinstance(value, tuple):
-        return type(value)(*map(for_python, value))
-    if not isinstance(value, np.ndarray):
-        return value
-    if value.dtype.names:
-        return [SimpleNamespace(**dict(zip(value.dtype.names, value[0].item(), strict=True)))]
-    return value.data
-
-
 def core_count() -> int:
     """How many kernels can run at once."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -189,18 +200,6 @@ def kernel(function: Callable[P, R]) -> Kernel[P, R]:
 def in_place_kernel(function: Callable[P, R]) -> Kernel[P, R]:
     """A kernel that allocates nothing, which compiles sooner if it takes many arrays."""
     return Kernel(function, allocates=False)
-
-
-def off_main_thread(work: Callable[[], R]) -> R:
-    """Ctrl-C is raised on the main thread, and aborts the process if that is inside LLVM."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    if threading.current_thread() is not threading.main_thread():
-        return work()
-    pool = ThreadPoolExecutor(1)
-    future = pool.submit(work)
-    pool.shutdown(wait=False)
-    return future.result()
 
 
 def _dispatcher(
@@ -220,79 +219,9 @@ def _dispatcher(
         helper, inlining = _unregistered.pop()
         register_jitable(**_OPTIONS | inlining)(helper)
 
-    compile_plainly = dispatcher.compile
-
-    def load_or_compile(signature: Any) -> Any:
-        if not all(map(is_ours, uses)):
-            return compile_plainly(signature)
-        files = function.__code__.co_filename, *map(inspect.getfile, uses)
-        sources = [function.__qualname__, *(_digest(Path(file)) for file in files)]
-        with _quick_loading(dispatcher.targetctx):
-            folder = _enable_cache(dispatcher, f"{sources} {signature}")
-            # A damaged file fails to load, and after that a full disk can fail to save. Compiled
-            # code stays in memory even so, where the next attempt finds it.
-            for _ in range(2 if folder else 0):
-                try:
-                    return compile_plainly(signature)
-                except numba.NumbaError:
-                    raise
-                except Exception as fault:
-                    shutil.rmtree(str(folder), ignore_errors=True)
-                    if isinstance(fault, OSError):
-                        _say_once(_NOT_KEPT)
-            return compile_plainly(signature)
-
-    dispatcher.compile = lambda signature: off_main_thread(lambda: load_or_compile(signature))
+    use_cache(dispatcher, uses if all(map(is_ours, uses)) else None)
     compiled: Callable[P, R] = dispatcher
     return compiled
-
-
-def _enable_cache(dispatcher: Any, key: str) -> Path | None:
-    """Cache the dispatcher in the folder for `key` on this processor, if that can be written."""
-    import numba
-    from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
-
-    config: Any = numba.config
-    parts = [key, numba.__version__, bool(config.BOUNDSCHECK), get_host_cpu_name()]
-    parts += [config.CPU_NAME, config.CPU_FEATURES, bool(config.ENABLE_AVX)]
-    with suppress(RuntimeError):  # LLVM cannot list the features on every platform.
-        parts.append(get_host_cpu_features().flatten())
-    name = hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
-    folder = cache_folder(f"kernels/{dispatcher.__name__}-{name}")
-
-    users_choice = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
-    # With its other locators, numba would fall back on writing beside the package.
-    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder or ""), "UserProvidedCacheLocator"
-    try:
-        dispatcher.enable_caching()
-    except RuntimeError:
-        _say_once(_NOT_KEPT)
-        return None
-    finally:
-        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users_choice
-    return folder
-
-
-@contextmanager
-def _quick_loading(context: Any) -> Iterator[None]:
-    """Load from the cache without importing numba's compiler, and say so if it must compile."""
-    from numba.core import compiler_lock, event
-    from numba.core.runtime.nrt import rtsys
-
-    class OnCompiling(event.Listener):
-        def on_start(self, event: Any) -> None:
-            vars(context).pop("refresh", None)
-            _say_once(_COMPILING)
-
-        def on_end(self, event: Any) -> None:
-            pass
-
-    with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", OnCompiling()):
-        context.refresh = lambda: rtsys.initialize(context)
-        try:
-            yield
-        finally:
-            vars(context).pop("refresh", None)
 
 
 @cache
@@ -315,23 +244,3 @@ def _cast_to(kind: Any) -> Any:
         return lambda number: kind(number)
 
     return choose
-
-
-@cache
-def _digest(file: Path) -> str:
-    files, digest = [file], hashlib.sha256()
-    for path in files:  # The list grows as imports are found.
-        text = path.read_text(encoding="utf-8")
-        digest.update(text.encode())
-        for module in _IMPORT.findall(text):
-            root = Path(__file__).parents[1] if module.startswith("rmlang.") else path.parent
-            place = root / module.replace(".", "/")
-            # An import from a package may name any of its modules.
-            found = [place.with_suffix(".py"), *sorted(place.glob("*.py"))]
-            files += [new for new in found if new not in files and new.is_file()]
-    return digest.hexdigest()[:16]
-
-
-@cache
-def _say_once(message: str) -> None:
-    print(message, file=sys.stderr)

@@ -78,7 +78,7 @@ def test_a_damaged_cache_is_mended(start, tmp_path, pattern):
         (path,) = (tmp_path / "cache").rglob(pattern)
         os.truncate(path, int(kept * path.stat().st_size))
         printed, message = launch().communicate()
-        assert (printed, message.count("\n")) == ("1.0\n", 1)
+        assert (printed, message.splitlines()[1:]) == ("1.0\n", ["  __main__: first"])
     assert launch().communicate() == ("1.0\n", "")
 
 

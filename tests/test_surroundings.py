@@ -100,7 +100,7 @@ def test_ctrl_c_while_kernels_compile(tmp_path, monkeypatch, command):
     ) as process:
         assert "Compiling" in process.stderr.readline()
         process.send_signal(signal.SIGINT)
-        assert process.stderr.read().startswith("\nInterrupted.")
+        assert process.stderr.read().splitlines()[-1].startswith("Interrupted.")
     assert process.returncode == 130
 
 

@@ -55,7 +55,6 @@ class Actor(NamedTuple):
 @Callback
 def begin_run(actor: Actor, agent: Agent) -> None:
     start_episode(actor.run)
-    _give_reachable_states(actor, agent)
 
 
 @inlined

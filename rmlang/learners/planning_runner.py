@@ -12,6 +12,7 @@ from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.jit import inlined
 from rmlang.learners.actor import STATUS, Actor, begin_run, play_greedily, time_of
 from rmlang.learners.algorithm import Conditions, Runner
+from rmlang.model.machine import MachineTable, outcomes_of
 from rmlang.model.rows import owners
 from rmlang.model.task import Task
 from rmlang.planning.agent import Agent, Values
@@ -22,6 +23,7 @@ from rmlang.planning.knowledge import BYTES_PER_VIEW_OUTCOME, product_knowledge,
 from rmlang.planning.rewards import reward_range
 from rmlang.planning.targets import empty_targets
 from rmlang.planning.value_iteration import extended_value_iteration, first_plan
+from rmlang.records import Records, indices
 from rmlang.simulation.environment import build_environment, environment_bytes, table_columns
 from rmlang.simulation.run import NEVER, STOP, Run
 from rmlang.simulation.walk import BYTES_PER_COLUMN, RESTARTING, empty_blocks, new_walk
@@ -106,7 +108,7 @@ class PlanningRunner(Runner):
         if not is_episodic:
             self.component[task.product.states] = _strong_components(task)
         communicates = not self.component.any()
-        self.plan = first_plan(
+        plan = first_plan(
             table.mean - baseline,
             conditions.discount,
             coarseness,
@@ -119,9 +121,12 @@ class PlanningRunner(Runner):
         )
         self.status["sure_start"] = RESTARTING if restarts_itself else self.environment.starts[0]
         self.status["shared"], self.status["limits_payments"] = shared, unknown
-        self.status["deadline"], self.status["component"] = NEVER, -1
+        self.status["deadline"], self.status["component"] = NEVER, 0 if communicates else -1
+        self.values = self._first_values(plan)
 
     def play(self, run: Run, rng: np.random.Generator) -> None:
+        from rmlang.learners.references import by_reference
+
         agent = self._new_agent()
         actor = Actor(
             run,
@@ -131,30 +136,37 @@ class PlanningRunner(Runner):
             self.component,
             np.zeros(self.states, np.bool_),
         )
+        agent, actor = by_reference(agent), by_reference(actor)
         if self.engine is None:
             self.engine = _engine(self.backup, agent, actor, rng)
         self.loop(self.engine, agent, actor, rng)
 
+    def _first_values(self, plan: Records) -> Values:
+        """At first, all the states that the start can reach are given."""
+        knowledge, states, actions = self.knowledge, self.states, self.knowledge.actions
+        given = self.conditions.task.product.states
+        plan["given"], plan["reference"], plan["is_stale"] = len(given), given[0], True
+        reward, value = knowledge.reward.copy(), np.zeros(states + len(knowledge.arrival_class))
+        reward[: self.slots * self.conditions.unknown_rewards] = self.rewards.highest
+        value[:states], value[given] = -np.inf, 0
+        pairs, pending = np.zeros((2, len(knowledge.pairs) + 1), np.uint32)
+        listed = (given[:, None] * actions + np.arange(actions)).reshape(-1)
+        pairs[: len(listed)] = listed[np.argsort(listed % len(self.rows), kind="stable")]
+        # Policy evaluation is quickest if a machine state comes before those that lead to it.
+        depth = np.repeat(_depths(self.conditions.task.table), self.environment.observations)
+        order = indices(np.lexsort((-depth, -value[:states])))
+        q, residual = np.zeros(len(knowledge.pairs)), np.zeros(states)
+        return Values(plan, reward, value, q, residual, order, pairs, pending)
+
     def _new_agent(self) -> Agent:
-        knowledge, states = self.knowledge, self.states
+        knowledge, states, outcomes = self.knowledge, self.states, len(self.knowledge.arrival_class)
         slots = self.slots if self.conditions.unknown_rewards else 0
-        reward, outcomes = knowledge.reward.copy(), len(knowledge.arrival_class)
-        reward[:slots] = self.rewards.highest
-        values = Values(
-            self.plan.copy(),
-            reward,
-            np.zeros(states + outcomes),
-            np.zeros(len(knowledge.pairs)),
-            np.zeros(states),
-            np.zeros(states, np.uint32),
-            *np.zeros((2, len(knowledge.pairs) + 1), np.uint32),
-        )
         links = (self.layers * self.cells + states) * knowledge.chance.shape[2]
         return Agent(
             knowledge,
             empty_counts(self.rows, self.cells, self.layers, slots),
-            values,
-            empty_targets(len(knowledge.base), outcomes, states, self.backup.ranks_outcomes),
+            Values._make(array.copy() for array in self.values),
+            empty_targets(len(knowledge.base), outcomes, self.backup.ranks_outcomes),
             empty_chain(states, links + outcomes),
         )
 
@@ -165,16 +177,19 @@ class PlanningRunner(Runner):
 
 
 def _engine(backup: Backup, agent: Agent, actor: Actor, rng: np.random.Generator) -> Engine:
-    values = agent.values
-    back_up = backup_loop(backup).pointer(
-        agent.knowledge.pairs, values.pairs, agent.counts, agent.targets, values.reward, values.q
-    )
-    return Engine(
-        begin_run.pointer(actor, agent),
-        extended_value_iteration.pointer(agent, back_up, 1, actor.run.signals),
-        back_up,
-        play_greedily.pointer(actor, agent, rng),
-    )
+    with play_greedily.compiling_meanwhile(actor, agent, rng):
+        values = agent.values
+        back_up = backup_loop(backup).pointer(
+            agent.knowledge.pairs,
+            values.pairs,
+            agent.counts,
+            agent.targets,
+            values.reward,
+            values.q,
+        )
+        planner = extended_value_iteration.pointer(agent, back_up, 1, actor.run.signals)
+        begin = begin_run.pointer(actor, agent)
+    return Engine(begin, planner, back_up, play_greedily.pointer(actor, agent, rng))
 
 
 def _room_in_rows(task: Task, shared: bool, is_episodic: bool) -> Int64s:
@@ -199,6 +214,19 @@ def _slots_of_pairs(task: Task) -> tuple[Int64s, Floats, Int64s]:
     first = np.arange(layers)[:, None] * len(world.letter) + world.row_start[:-1]
     chances = world.probability[transition] * table.chance[effects]
     return table.slot(effects, observation, action), chances, step.searchsorted(first.reshape(-1))
+
+
+def _depths(table: MachineTable) -> Int64s:
+    """The fewest edges from the machine's start to each of its states."""
+    targets = table.target[outcomes_of(table, table.effect)[0]]
+    depth, queue = np.full(len(targets), -1), [0]
+    depth[0] = 0
+    for state in queue:  # The list grows as states are found.
+        for target in np.unique(targets[state]).tolist():
+            if target < len(depth) and depth[target] < 0:
+                depth[target] = depth[state] + 1
+                queue.append(target)
+    return depth
 
 
 def _strong_components(task: Task) -> Int32s:

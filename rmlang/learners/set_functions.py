@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rmlang.diagnostics import RmlangError, bad_option, error
-from rmlang.jit import Callback, is_ours, off_main_thread
+from rmlang.jit import Callback, is_ours
+from rmlang.kernel_cache import off_main_thread
 from rmlang.learners.compiled_functions import (
     compile_function,
     plain_function,

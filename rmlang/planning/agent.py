@@ -50,7 +50,7 @@ class Values(NamedTuple):
     value: Floats  # [states + outcomes]: −∞ unless given; the tail repeats the restart's value
     q: Floats  # [pairs]
     residual: Floats  # [states]: what the last sweep would add to the value
-    states: Indices  # the given ones first, by falling value when they were last evaluated
+    states: Indices  # the given ones first, in the order of the last evaluation
     pairs: Indices  # those of the given states, row by row
     pending: Indices  # scratch, for the pairs whose rows have changed
 
@@ -66,17 +66,19 @@ class Agent(NamedTuple):
 @routine
 def give_states(knowledge: Knowledge, values: Values, rows: int, given: Bools) -> None:
     """Plan on these states alone, and let no set or model put mass on leaving them."""
-    plan, others = values.plan[0], knowledge.states
+    plan, others = values.plan[0], 0
     plan.given, plan.is_stale = 0, True
-    for state in range(knowledge.states):
+    for state in values.states:
         if given[state]:
             values.states[plan.given] = state
             plan.given += 1
             if values.value[state] == -np.inf:
                 values.value[state] = 0.0
         else:
-            others -= 1
-            values.states[others], values.value[state] = state, -np.inf
+            values.pending[others], values.value[state] = state, -np.inf
+            others += 1
+    for index in range(others):
+        values.states[plan.given + index] = values.pending[index]
     plan.reference, listed = values.states[0], 0
     for row in range(rows):
         listed = list_pairs(knowledge, values, row, rows, values.pairs, listed)

@@ -1,8 +1,8 @@
 """Policy evaluation, which lets a plan skip ahead where value iteration would crawl.
 
 It solves x + g = residual + P·x for the change x to the values and a constant g, by BiCGSTAB on
-Gauss-Seidel sweeps. States come in order of falling value, which is against the flow of a good
-policy, so one sweep carries values round a whole lap. The answer need not be exact: the planner
+Gauss-Seidel sweeps. States come in an order that is against the flow of a good policy, so one
+sweep carries values round a whole lap. The answer need not be exact: the planner
 accepts a plan only on the evidence of a true Bellman sweep.
 """
 
@@ -38,7 +38,9 @@ def empty_chain(states: int, links: int) -> Chain:
     holding, residual = np.zeros((2, states + 1))
     equations, position = np.zeros(states + 1, EQUATION), np.zeros(states + 1, np.uint32)
     target, weight = np.zeros(links, np.uint32), np.zeros(links)
-    return Chain(equations, target, weight, holding, residual, np.zeros((8, states + 1)), position)
+    vectors = np.zeros((9, states + 1))
+    vectors[8] = 1
+    return Chain(equations, target, weight, holding, residual, vectors, position)
 
 
 @routine
@@ -95,11 +97,10 @@ def evaluate(chain: Chain, size: int, tolerance: float, has_gain: bool) -> bool:
 
 @routine
 def _apply(chain: Chain, size: int, x: Floats, out: Floats, duration: Floats, zero: Floats) -> None:
-    total = 0.0
     for i in range(size):
         out[i] = x[i]
-        total += x[i]
     _sweep(chain, size, out, zero)
+    total = _dot(x, chain.vectors[8], size)
     for i in range(size):
         out[i] = x[i] - out[i] + total * duration[i]
 
@@ -120,9 +121,16 @@ def _row_total(chain: Chain, row: int, x: Floats) -> float:
     return float(total * equation.scale)
 
 
-@inlined
+@routine
 def _dot(left: Floats, right: Floats, size: int) -> float:
-    total = 0.0
-    for i in range(size):
-        total += left[i] * right[i]
-    return total
+    """In four sums at once, since each addition has to wait for the one before."""
+    a = b = c = d = 0.0
+    for block in range(size // 4):
+        i = np.uint32(4 * block)
+        a += left[i] * right[i]
+        b += left[i + 1] * right[i + 1]
+        c += left[i + 2] * right[i + 2]
+        d += left[i + 3] * right[i + 3]
+    for rest in range(size - size % 4, size):
+        a += left[rest] * right[rest]
+    return (a + b) + (c + d)

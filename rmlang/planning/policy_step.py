@@ -6,7 +6,7 @@ from rmlang.jit import inlined, routine, signed, stay_separate
 from rmlang.planning.agent import Agent
 from rmlang.planning.evaluation import Chain, evaluate
 from rmlang.planning.knowledge import Knowledge
-from rmlang.planning.sorting import greater, sort_rising
+from rmlang.planning.sorting import greater, sort_roughly
 from rmlang.records import Record
 
 
@@ -15,9 +15,7 @@ def evaluate_greedy_policy(agent: Agent) -> bool:
     """Says whether it changed the values."""
     knowledge, values, chain = agent.knowledge, agent.values, agent.chain
     plan, states, position = values.plan[0], values.states, chain.position
-    for index in range(plan.given):
-        agent.targets.keys[index] = -values.value[states[index]]
-    sort_rising(agent.targets.keys, states, plan.given)
+    _order_against_the_flow(agent)
     for index in range(len(states)):
         position[states[index]] = min(index, plan.given)
     position[len(states)] = plan.given
@@ -36,6 +34,19 @@ def evaluate_greedy_policy(agent: Agent) -> bool:
     for index in range(plan.given if improved else 0):
         values.value[states[index]] += chain.residual[index]
     return improved
+
+
+@inlined
+def _order_against_the_flow(agent: Agent) -> None:
+    """The layers keep their order, and within each, the states go by falling value."""
+    values, chain, outcomes = agent.values, agent.chain, len(agent.knowledge.arrival_class)
+    states, first = values.states[: values.plan[0].given], 0
+    while first < len(states):
+        end, lowest = first + 1, states[first] // outcomes * outcomes
+        while end < len(states) and lowest <= states[end] < lowest + outcomes:
+            end += 1
+        sort_roughly(states[first:end], values.value, chain.position, chain.target)
+        first = end
 
 
 @routine

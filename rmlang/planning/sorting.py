@@ -1,7 +1,9 @@
-"""Quick comparisons, and a sort for keys that are usually almost in order already."""
+"""Quick comparisons, and sorts that need no memory of their own."""
+
+import numpy as np
 
 from rmlang.arrays import Floats
-from rmlang.jit import inlined, routine, stay_separate
+from rmlang.jit import inlined, routine, signed, stay_separate
 from rmlang.records import Indices
 
 
@@ -37,3 +39,26 @@ def sort_rising(keys: Floats, items: Indices, size: int) -> None:
                 gap, patience = size, 1 << 62
                 break
         gap = (gap * 4 // 11) | 1 if gap > 1 else 0
+
+
+@routine
+def sort_roughly(items: Indices, key: Floats, counts: Indices, scratch: Indices) -> None:
+    """Put items in order of falling `key[item]`, in linear time.
+
+    The range of the keys is cut into as many equal parts as there are items. Within a part, items
+    keep the order that they had.
+    """
+    size, low, high = len(items), np.inf, -np.inf
+    for index in range(size):
+        low, high = lesser(low, key[items[index]]), greater(high, key[items[index]])
+        scratch[index], counts[index] = items[index], 0
+    parts_in_a_unit = (size - 1) / (high - low) if high - low > 1e-290 else 0.0
+    for item in scratch[:size]:
+        counts[int((high - key[item]) * parts_in_a_unit)] += 1
+    total = 0
+    for part in range(size):
+        counts[part], total = total, total + signed(counts[part])
+    for item in scratch[:size]:
+        part = int((high - key[item]) * parts_in_a_unit)
+        items[counts[part]] = item
+        counts[part] += 1

@@ -27,7 +27,7 @@ class Targets(NamedTuple):
     items: Indices
 
 
-def empty_targets(views: int, outcomes: int, states: int, is_ranked: bool) -> Targets:
+def empty_targets(views: int, outcomes: int, is_ranked: bool) -> Targets:
     ranked = views if is_ranked else 0
     return Targets(
         np.zeros((views, outcomes)),
@@ -37,7 +37,7 @@ def empty_targets(views: int, outcomes: int, states: int, is_ranked: bool) -> Ta
         np.zeros((ranked, outcomes), np.uint32),
         np.zeros((ranked, outcomes + 2)),
         np.zeros(ranked, np.uint32),
-        np.zeros(max(states, outcomes)),
+        np.zeros(outcomes),
         np.zeros(outcomes, np.uint32),
     )
 

@@ -29,7 +29,7 @@ def random_row(rng, ranked, most_outcomes=25):
     places["cell"][3 : len(cells)] = 3 + rng.permutation(len(seen))
     target = rng.normal(size=outcomes).round(rng.choice([0, 6]))  # Rounding makes ties.
     target[order[len(seen) :][: rng.choice([0, 0, 1, 5])]] = -np.inf
-    found = targets.empty_targets(1, outcomes, outcomes, ranked)
+    found = targets.empty_targets(1, outcomes, ranked)
     found.target[0], found.best[0], found.best_outcome[0] = target, target.max(), target.argmax()
     found.falling[:] = indices(rng.permutation(outcomes))
     return row, cells, places, found
@@ -156,3 +156,11 @@ def test_sorting(size):
     kernel(sorting.sort_rising)(keys, items, size)
     assert keys.tolist() == sorted(original) == original[items].tolist()
     assert len(set(items)) == size
+
+
+@pytest.mark.parametrize("size", [1, 2, 300])
+def test_rough_sorting_is_wrong_by_less_than_a_part(size):
+    key, items = np.random.default_rng(size).normal(size=size), indices(np.arange(size))
+    kernel(sorting.sort_roughly)(items, key, *np.zeros((2, size), np.uint32))
+    assert sorted(items) == list(range(size))
+    assert np.diff(key[items]).max(initial=0) <= np.ptp(key) / max(1, size - 1)

@@ -1,4 +1,4 @@
-"""A learner is given the states that can be reached, and the size of the rewards does not matter."""
+"""A learner is given the states that can be reached, and minds no offset or outlier in rewards."""
 
 from pathlib import Path
 
@@ -18,8 +18,9 @@ def load(name, **params):
 @pytest.mark.parametrize("algorithm", PLANNERS)
 @pytest.mark.parametrize(("spec", "switch"), [("door", "exit"), ("prologue", "pro")])
 def test_a_state_that_is_never_occupied_costs_nothing(spec, switch, algorithm):
+    runs = 150 if algorithm == "tsde" else 30  # Its prior makes it miss the door in many runs.
     with_it, without = (
-        mean_gap_regret(load(spec, **{switch: on}), algorithm, [200_000], 30)[0]
+        mean_gap_regret(load(spec, **{switch: on}), algorithm, [200_000], runs)[0]
         for on in (True, False)
     )
     assert with_it < 1.5 * without + 500

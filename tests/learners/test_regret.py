@@ -106,7 +106,7 @@ def test_a_learner_knows_the_same_of_two_communicating_worlds_that_differ_only_i
     first, second = (runner_for(model_of(t), "l1") for t in (text, other))
     np.testing.assert_equal(first.knowledge, second.knowledge)
     np.testing.assert_equal(first.rewards, second.rewards)
-    assert first.plan == second.plan
+    assert first.values.plan == second.values.plan
 
 
 def test_a_learner_too_large_is_refused_before_it_allocates():

@@ -1,0 +1,159 @@
+"""Keeping compiled kernels on disk. Only this module reaches into numba's dispatchers.
+
+numba's own cache misses changes to callees in other files and to the bounds-check switch. So a
+kernel is cached under a digest of its own file and of all that it imports from the package,
+directly or not. Two processes that add different entries to one of numba's indexes can cross them,
+so each signature and processor has a folder of its own, and the cache needs no lock.
+"""
+
+import hashlib
+import inspect
+import re
+import shutil
+import sys
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rmlang.files import cache_folder
+
+R = TypeVar("R")
+
+_IMPORT = re.compile(r"^from ([\w.]+) import ", re.MULTILINE)
+_COMPILING = "Compiling the kernels that this needs. They are kept; `rmlang precompile` does all."
+_NOT_KEPT = "Kernels are compiled every time until RMLANG_CACHE names a writable folder with room."
+
+
+def use_cache(dispatcher: Any, uses: Sequence[Any] | None) -> None:
+    """Have it compile off the main thread, and cache the code unless `uses` is None."""
+    compile_plainly = dispatcher.compile
+
+    def load_or_compile(signature: Any) -> Any:
+        if uses is None:
+            return compile_plainly(signature)
+        with _quick_loading(dispatcher):
+            folder = _enable_cache(dispatcher, _folder(dispatcher, signature, uses))
+            # A damaged file fails to load, and after that a full disk can fail to save. Compiled
+            # code stays in memory even so, where the next attempt finds it.
+            for _ in range(2 if folder else 0):
+                try:
+                    return compile_plainly(signature)
+                except Exception as fault:
+                    if type(fault).__module__.startswith(("numba", "rmlang")):
+                        raise  # The code is at fault, and not the cache.
+                    shutil.rmtree(str(folder), ignore_errors=True)
+                    if isinstance(fault, OSError):
+                        _say_once(_NOT_KEPT)
+            return compile_plainly(signature)
+
+    dispatcher.compile = lambda signature: off_main_thread(lambda: load_or_compile(signature))
+
+
+def is_cached(dispatcher: Any, signature: Any) -> bool:
+    """With no folder to cache in, nothing is left to add either."""
+    folder = _folder(dispatcher, signature, ())
+    return folder is None or any(folder.iterdir())
+
+
+def announce(function: Callable[..., Any]) -> None:
+    """Say what is being compiled, a line for each kernel."""
+    _say_once(_COMPILING)
+    package = function.__module__.removeprefix("rmlang.").partition(".")[0]
+    _say_once(f"  {package}: {function.__name__.strip('_').replace('_', ' ')}")
+
+
+def off_main_thread(work: Callable[[], R]) -> R:
+    """Ctrl-C is raised on the main thread, and aborts the process if that is inside LLVM."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    if threading.current_thread() is not threading.main_thread():
+        return work()
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(work)
+    pool.shutdown(wait=False)
+    return future.result()
+
+
+def _folder(dispatcher: Any, signature: Any, uses: Sequence[Any]) -> Path | None:
+    """For this code and signature on this processor, if one can be written."""
+    import numba
+    from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
+
+    config: Any = numba.config
+    function = dispatcher.py_func
+    parts = [_digest(Path(inspect.getfile(each))) for each in (function, *uses)]
+    parts += [function.__qualname__, str(signature), numba.__version__, get_host_cpu_name()]
+    switches = (
+        bool(config.BOUNDSCHECK),
+        config.CPU_NAME,
+        config.CPU_FEATURES,
+        bool(config.ENABLE_AVX),
+    )
+    with suppress(RuntimeError):  # LLVM cannot list the features on every platform.
+        parts.append(get_host_cpu_features().flatten())
+    name = hashlib.sha256(repr([parts, switches]).encode()).hexdigest()[:16]
+    return cache_folder(f"kernels/{function.__name__}-{name}")
+
+
+def _enable_cache(dispatcher: Any, folder: Path | None) -> Path | None:
+    import numba
+
+    config: Any = numba.config
+    users_choice = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
+    # With its other locators, numba would fall back on writing beside the package.
+    config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder or ""), "UserProvidedCacheLocator"
+    try:
+        dispatcher.enable_caching()
+    except RuntimeError:
+        _say_once(_NOT_KEPT)
+        return None
+    finally:
+        config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users_choice
+    return folder
+
+
+@contextmanager
+def _quick_loading(dispatcher: Any) -> Iterator[None]:
+    """Load from the cache without importing numba's compiler, and say so if it must compile."""
+    from numba.core import compiler_lock, event
+    from numba.core.runtime.nrt import rtsys
+
+    context = dispatcher.targetctx
+
+    class OnCompiling(event.Listener):
+        def on_start(self, event: Any) -> None:
+            vars(context).pop("refresh", None)
+            announce(dispatcher.py_func)
+
+        def on_end(self, event: Any) -> None:
+            pass
+
+    with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", OnCompiling()):
+        context.refresh = lambda: rtsys.initialize(context)
+        try:
+            yield
+        finally:
+            vars(context).pop("refresh", None)
+
+
+@cache
+def _digest(file: Path) -> str:
+    files, digest = [file], hashlib.sha256()
+    for path in files:  # The list grows as imports are found.
+        text = path.read_text(encoding="utf-8")
+        digest.update(text.encode())
+        for module in _IMPORT.findall(text):
+            root = Path(__file__).parents[1] if module.startswith("rmlang.") else path.parent
+            place = root / module.replace(".", "/")
+            # An import from a package may name any of its modules.
+            found = [place.with_suffix(".py"), *sorted(place.glob("*.py"))]
+            files += [new for new in found if new not in files and new.is_file()]
+    return digest.hexdigest()[:16]
+
+
+@cache
+def _say_once(message: str) -> None:
+    print(message, file=sys.stderr)
