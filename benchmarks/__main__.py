@@ -16,7 +16,6 @@ SECTIONS = (
     "startup",
     "goals",
     "wrapper",
-    "environments",
 )
 
 

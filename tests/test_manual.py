@@ -11,6 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FOLLOWED = ["tutorial", "api", "own-learners", "architecture"]
 
 
 def run(folder, *arguments):
@@ -22,14 +23,14 @@ def rmlang(folder, line):
     return run(folder, "-m", *shlex.split(line, comments=True))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tutorial.md", "docs/api.md"])
+@pytest.mark.parametrize("page", ["README.md", *(f"docs/{name}.md" for name in FOLLOWED)])
 def test_a_page_can_be_followed(page, tmp_path):
     blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
     for language, text in blocks:
         first, _, rest = text.partition("\n")
         finished = []
-        if language == "rm":
+        if language == "rm" or re.fullmatch(r"# \w+\.py", first):
             (tmp_path / first.removeprefix("# ")).write_text(text)
         elif language == "python":
             finished = [run(tmp_path, "-c", text)]
