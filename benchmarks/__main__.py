@@ -16,6 +16,7 @@ SECTIONS = (
     "startup",
     "goals",
     "wrapper",
+    "environments",
 )
 
 

@@ -13,6 +13,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import import_module
 from subprocess import DEVNULL, PIPE, Popen
+from types import SimpleNamespace
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numpy as np
@@ -186,6 +187,17 @@ def run_flat(loop: Kernel[..., Any], work: int, *arguments: Any) -> Any:
     if sized is loop.interpreted:
         return sized(*(a.data if isinstance(a, np.ndarray) else a for a in flat))
     return sized(*flat)
+
+
+def for_python(value: Any) -> Any:
+    """The same memory, read as Python's own numbers, which is several times faster."""
+    if isinstance(value, tuple):
+        return type(value)(*map(for_python, value))
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.dtype.names:
+        return [SimpleNamespace(**dict(zip(value.dtype.names, value[0].item(), strict=True)))]
+    return value.data
 
 
 def core_count() -> int:

@@ -16,6 +16,7 @@ from rmlang.gym.arguments import SpecLike, as_machine
 from rmlang.gym.shaping import shaping_potentials
 from rmlang.interop.gym_labels import TERMINATED, Labeller, Transition, as_labeller
 from rmlang.logic.clashes import clashes
+from rmlang.simulation.step import counterfactual_key, new_key
 from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.rewards import Noise, fixed_reward, rewards_of
 from rmlang.verify.stepping import Stepper, draw_outcome, draw_reward
@@ -23,7 +24,7 @@ from rmlang.verify.stepping import Stepper, draw_outcome, draw_reward
 Observation = dict[str, Any]
 
 NO_EPISODE = "No episode is running: call `reset` first."
-_MOST_REMEMBERED = 100_000
+MOST_REMEMBERED = 100_000
 # A chance, the next state, the mean reward, its noise, and whether the episode terminates.
 _Outcome = tuple[float, int, float, Noise, bool]
 _new = tuple.__new__  # much faster than a NamedTuple's own constructor
@@ -85,6 +86,8 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         self.observation_space = observation_space(env.observation_space, len(self._potentials))
         self._state = self._state_count  # as after an episode
         self._observation: Any = None
+        self._key = self._time = 0
+        self._counterfactual_keys: list[int] = []
         self._seed(None)
 
     @property
@@ -118,25 +121,28 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
             outcomes = steps[state]
         else:
             outcomes = self._outcomes(state, labels, ended)
-        taken = outcomes[0] if len(outcomes) == 1 else _drawn(outcomes, self._chance_rng)
+        self._time = time = self._time + 1
+        taken = outcomes[0] if len(outcomes) == 1 else _drawn(outcomes, self._key, time)
         _, target, reward, noise, terminated = taken
         if noise:
-            reward = draw_reward(reward, noise, self._rng)
+            reward = draw_reward(reward, noise, self._key, time)
         self._state = target
         # A vector environment casts each entry to the type that its first environment gave.
         paid = env_reward.astype(float) if isinstance(env_reward, np.ndarray) else float(env_reward)
         info = {**info, "labels": labels, "env_reward": paid}
         if self._counterfactuals:
             info["counterfactuals"] = experiences = []
-            rng = self._counterfactual_rng
+            keys = self._counterfactual_keys
             for other, outcomes in enumerate(steps):
                 if other == state:
                     leads_to, pays, ends = target, reward, terminated
                 else:
-                    taken = outcomes[0] if len(outcomes) == 1 else _drawn(outcomes, rng)
+                    taken = (
+                        outcomes[0] if len(outcomes) == 1 else _drawn(outcomes, keys[other], time)
+                    )
                     _, leads_to, pays, noise, ends = taken
                     if noise:
-                        pays = draw_reward(pays, noise, rng)
+                        pays = draw_reward(pays, noise, keys[other], time)
                 source = {"observation": before, "machine_state": other}
                 arrival = {"observation": self._observation, "machine_state": leads_to}
                 experiences.append(_new(Experience, (source, action, pays, arrival, ends)))
@@ -153,7 +159,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         return outcomes
 
     def _remember(self, labels: frozenset[str], ended: bool) -> list[list[_Outcome]]:
-        if len(self._steps) * self._state_count > _MOST_REMEMBERED:
+        if len(self._steps) * self._state_count > MOST_REMEMBERED:
             self._steps.clear()
         steps = [self._outcomes(q, labels, ended) for q in range(self._state_count)]
         self._steps[labels, ended] = steps
@@ -161,12 +167,15 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
 
     def _seed(self, seed: int | None) -> None:
         """Streams of their own, so that none changes the environment's draws or another's."""
-        streams = np.random.default_rng(seed).spawn(3)
-        self._rng, self._counterfactual_rng, self._chance_rng = streams
+        (rng,) = np.random.default_rng(seed).spawn(1)
+        self._key, self._time = new_key(rng), 0
+        self._counterfactual_keys = [
+            counterfactual_key(self._key, state) for state in range(self._state_count)
+        ]
 
 
-def _drawn(outcomes: list[_Outcome], rng: np.random.Generator) -> _Outcome:
-    return outcomes[draw_outcome([outcome[0] for outcome in outcomes], rng)]
+def _drawn(outcomes: list[_Outcome], key: int, time: int) -> _Outcome:
+    return outcomes[draw_outcome([outcome[0] for outcome in outcomes], key, time)]
 
 
 def _copied(observation: Any) -> Any:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cache
 from inspect import Parameter, signature
 from itertools import compress
-from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from attrs import evolve, field, frozen
 from rmlang import limits
 from rmlang.arrays import Int64s
 from rmlang.diagnostics import bad_option, error
-from rmlang.jit import Kernel, is_disabled, routine, signed
+from rmlang.jit import Kernel, for_python, is_disabled, routine, signed
 from rmlang.learners.algorithm import Algorithm, Conditions, Measures, Runner
 from rmlang.learners.compiled_functions import short_compile_errors
 from rmlang.learners.options import checked
@@ -162,7 +161,7 @@ class StepRunner(Runner):
         learner = self.kind(self.problem.for_run(int(run.clock["key"][0])), rng, **self.options)
         if self.in_python:
             evaluated = None if self.evaluated is None else self.evaluated.tolist()
-            refused = take_every_step(_Checked(learner), _for_python(run), self.labels, evaluated)
+            refused = take_every_step(_Checked(learner), for_python(run), self.labels, evaluated)
         else:
             refused = self._play_compiled(learner, run)
         if refused is not None and not run.signals[STOP]:
@@ -206,17 +205,6 @@ def _compiled_loop(kind: type) -> Kernel[..., Any]:
         return take_every_step(learner, run, labels, evaluated)
 
     return Kernel(loop, True, [kind, Problem])
-
-
-def _for_python(value: Any) -> Any:
-    """The same memory, read as Python's own numbers, which is several times faster."""
-    if isinstance(value, tuple):
-        return type(value)(*map(_for_python, value))
-    if not isinstance(value, np.ndarray):
-        return value
-    if value.dtype.names:
-        return [SimpleNamespace(**dict(zip(value.dtype.names, value[0].item(), strict=True)))]
-    return value.data
 
 
 class _Checked:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.arrays import Floats, Int64s
-from rmlang.jit import kernel
+from rmlang.jit import for_python, kernel
 from rmlang.records import Indices
 from rmlang.simulation.randomness import ONE
 
@@ -27,8 +27,9 @@ def build_alias(row_start: Int64s, probability: Floats, actions: int) -> Alias:
     columns = int(first[-1]) * actions
     alias = Alias(first, np.zeros(columns, np.int64), np.zeros((columns, 2), np.uint32))
     scratch = np.zeros(width.max()), np.zeros(width.max(), np.int64)
-    fill = _fill_alias.sized(20 * columns)
-    fill(alias, np.array(row_start, np.int64), np.array(probability), actions, *scratch)
+    fill = _fill_alias.sized(2 * columns)
+    arguments = alias, np.array(row_start, np.int64), np.array(probability), actions, *scratch
+    fill(*(map(for_python, arguments) if fill is _fill_alias.interpreted else arguments))
     return alias
 
 

@@ -49,13 +49,20 @@ def draw_noise(kinds: Indices, sizes: Floats, key: int, slot: int, payment: int)
     total = 0.0
     for term in range(kinds.shape[1]):
         kind, size = kinds[slot, term], sizes[slot, term]
-        stream = draw(key, -1 - slot * kinds.shape[1] - term)
-        level = draw(stream, payment) / ONE
-        if kind == BERNOULLI:
-            total += (level < size) - size
-        elif kind == UNIFORM:
-            total += (level - 0.5) * size
-        elif kind == NORMAL:
-            angle = 2 * math.pi * draw(~stream, payment) / ONE
-            total += size * math.sqrt(-2 * math.log(level + 1 / ONE)) * math.cos(angle)
+        total += draw_term(kind, size, key, slot * kinds.shape[1] + term, payment)
     return total
+
+
+@inlined
+def draw_term(kind: int, size: float, key: int, term: int, payment: int) -> float:
+    """The centred noise of one random term of a reward. Each term has a stream of its own."""
+    stream = draw(key, -1 - term)
+    level = draw(stream, payment) / ONE
+    if kind == BERNOULLI:
+        return (level < size) - size
+    if kind == UNIFORM:
+        return (level - 0.5) * size
+    if kind == NORMAL:
+        angle = 2 * math.pi * draw(~stream, payment) / ONE
+        return size * math.sqrt(-2 * math.log(level + 1 / ONE)) * math.cos(angle)
+    return 0.0

@@ -16,6 +16,7 @@ from rmlang.logic.regions import Regions
 from rmlang.logic.reward_sums import added
 from rmlang.logic.shortening import Shortener
 from rmlang.model.machine import NO_NOISE
+from rmlang.simulation.step import new_key
 from rmlang.verify.cases import always_cases, edge_cases
 from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.rewards import fixed_reward, reads_world
@@ -63,8 +64,9 @@ class NamedSteps:
             message = f"this step from `{state}` is random, so it needs a NumPy generator"
             hint = "pass `rng=numpy.random.default_rng(seed)`, or list them all with `outcomes`"
             raise error("bad-option", message, hint=hint)
-        move = self._stepper.step(*given, rng)
-        return self._named(move, draw_reward(move.mean, move.noise, rng))
+        key = new_key(rng)
+        move = self._stepper.step(*given, key)
+        return self._named(move, draw_reward(move.mean, move.noise, key, 0))
 
     def _named(self, move: Move, reward: float) -> MachineStep:
         machine = self._machine

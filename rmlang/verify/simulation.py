@@ -9,7 +9,10 @@ import numpy as np
 from rmlang import limits
 from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import did_you_mean, error
+from rmlang.jit import for_python
 from rmlang.model.task import Task
+from rmlang.simulation.environment import build_environment
+from rmlang.simulation.step import draw_first, draw_step, new_key
 from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.stepping import Stepper, draw_outcome, draw_reward
 
@@ -35,15 +38,16 @@ def simulate_machine(
     stepper: Stepper, label_sets: Iterable[Iterable[str] | str], seed: int = 0
 ) -> list[SimulatedStep]:
     """A string stands for the set of that one label."""
-    machine, rng, reader = stepper.machine, _generator(seed), LabelReader(stepper)
+    machine, key, reader = stepper.machine, new_key(_generator(seed)), LabelReader(stepper)
     names, state, run = machine.states + machine.finals, 0, list[SimulatedStep]()
     if isinstance(label_sets, str):
         raise error("bad-option", "expected a list with one label set for each step, not a string")
     for step, given in enumerate(label_sets, 1):
         limits.SIMULATED_STEPS.require(step, "this simulation")
         labels = reader.read(given)
-        move = stepper.step(state, labels, rng)
-        reward, final = draw_reward(move.mean, move.noise, rng), move.target >= len(machine.states)
+        move = stepper.step(state, labels, key, step)
+        reward = draw_reward(move.mean, move.noise, key, step)
+        final = move.target >= len(machine.states)
         run.append(
             SimulatedStep(
                 step, None, None, None, tuple(sorted(labels)),
@@ -67,6 +71,7 @@ def simulate_task(
     Given `actions` take its place, and repeat if there are more `steps`.
     """
     world, rng = task.world, _generator(seed)
+    key = new_key(rng)
     choose = _chooser(task, optimal_policy, policy, actions, rng)
     if steps is None:
         steps = DEFAULT_STEPS if actions is None else len(actions)
@@ -74,11 +79,14 @@ def simulate_task(
         raise error("bad-option", f"steps must be a whole number of at least 1, not {steps!r}")
     limits.SIMULATED_STEPS.require(steps, "this simulation")
 
-    names, starts = task.machine.states + task.machine.finals, np.cumsum(world.start)
-    state, observation, run = 0, draw_index(starts, rng), list[SimulatedStep]()
+    environment = for_python(build_environment(world, None, task.table))
+    names, run = task.machine.states + task.machine.finals, list[SimulatedStep]()
+    state, observation = 0, draw_first(environment, key, 0)
     for step in range(steps):
         action = choose(step, state * world.observation_count + observation)
-        arrival, letter, target, reward = draw_step(task, state, observation, action, rng)
+        arrival, letter, target, reward = draw_step(
+            environment, key, step, state, observation, action
+        )
         final = target >= len(task.machine.states)
         run.append(
             SimulatedStep(
@@ -93,26 +101,10 @@ def simulate_task(
                 final,
             )
         )
-        state, observation = (0, draw_index(starts, rng)) if final else (target, arrival)
+        state, observation = target, arrival
+        if final:
+            state, observation = 0, draw_first(environment, key, step + 1)
     return run
-
-
-def draw_step(
-    task: Task, state: int, observation: int, action: int, rng: np.random.Generator
-) -> tuple[int, int, int, float]:
-    """The next observation, the letter, the next state and the reward, with no restart."""
-    world, table = task.world, task.table
-    row = observation * len(world.actions) + action
-    first, end = world.row_start[row : row + 2]
-    taken = first + draw_index(np.cumsum(world.probability[first:end]), rng)
-    arrival, letter = int(world.successor[taken]), int(world.letter[taken])
-    effect = table.effect[state, letter]
-    if (count := table.outcomes[effect]) > 1:
-        effect += draw_outcome(table.chance[effect : effect + count].tolist(), rng)
-    target = int(table.target[effect])
-    slot = table.slot(effect, observation, action)
-    noise = zip(table.noise_kind[slot].tolist(), table.noise_size[slot].tolist(), strict=True)
-    return arrival, letter, target, draw_reward(float(table.mean[slot]), noise, rng)
 
 
 def _chooser(
@@ -135,8 +127,8 @@ def _chooser(
             raise error("unknown-action", f"world `{world.name}` has no action `{name}`", hint=hint)
         return lambda step, _: number[actions[step % len(actions)]]
     if not isinstance(policy, str):
-        states, cumulative = task.product.states, np.cumsum(policy, axis=1)
-        return lambda _, pair: draw_index(cumulative[np.searchsorted(states, pair)], rng)
+        states, key = task.product.states, new_key(rng)
+        return lambda step, pair: draw_outcome(policy[np.searchsorted(states, pair)], key, step)
     if policy == "random":
         return lambda _, __: int(rng.integers(len(world.actions)))
     best = optimal_policy()
@@ -147,7 +139,3 @@ def _generator(seed: int) -> np.random.Generator:
     if not isinstance(seed, Integral) or seed < 0:
         raise error("bad-option", f"the seed must be a whole number of at least 0, not {seed!r}")
     return np.random.default_rng(seed)
-
-
-def draw_index(cumulative: Floats, rng: np.random.Generator) -> int:
-    return int(np.searchsorted(cumulative, rng.random() * cumulative[-1], side="right"))

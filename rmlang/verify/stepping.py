@@ -1,22 +1,21 @@
 """Running a machine alone, one label set at a time."""
 
 from bisect import bisect_right
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
-
 from rmlang.diagnostics import Span, did_you_mean, error
-from rmlang.ir.machine import Edge, Machine
+from rmlang.ir.machine import Edge, Machine, Reward
 from rmlang.ir.world import World
 from rmlang.logic.diagrams import NOTHING
 from rmlang.logic.guards import holds_on
 from rmlang.logic.printing import label_set_text
 from rmlang.logic.regions import Regions, ranked_edges, same_effect
-from rmlang.model.machine import BERNOULLI, NORMAL, STAY, UNIFORM
-from rmlang.verify.rewards import Noise, fixed_reward, mean_range, step_reward_regions
+from rmlang.model.machine import STAY
+from rmlang.simulation.randomness import ONE, draw_term, toss
+from rmlang.verify.rewards import MeanRange, Noise, fixed_reward, step_reward_regions
 
 _MOST_REMEMBERED = 100_000
 
@@ -30,10 +29,18 @@ class Move(NamedTuple):
 
 
 class Stepper:
-    """The labels of `world` may hold too, whether or not the machine knows them."""
+    """The labels of `world` may hold too, whether or not the machine knows them.
 
-    def __init__(self, machine: Machine, world: World | None = None) -> None:
-        self.machine = machine
+    `pays` gives a reward's mean and noise. By default it refuses a reward that reads the world.
+    """
+
+    def __init__(
+        self,
+        machine: Machine,
+        world: World | None = None,
+        pays: Callable[[Reward], tuple[float, Noise]] = fixed_reward,
+    ) -> None:
+        self.machine, self._pays = machine, pays
         self._known = dict.fromkeys(machine.labels)
         self._known |= dict.fromkeys(label.name for label in (world.labels if world else ()))
         self._ranked = ranked_edges(machine)
@@ -64,7 +71,7 @@ class Stepper:
         """By an outcome of the edge that is taken, or by staying."""
         rewards = [outcome.reward] if outcome else []
         rewards += [r.reward for r in self.machine.step_rewards if holds_on(r.guard, labels)]
-        terms = [fixed_reward(reward) for reward in rewards]
+        terms = [self._pays(reward) for reward in rewards]
         return Move(
             outcome.target if outcome else state,
             self._number[outcome] if outcome else STAY,
@@ -84,24 +91,25 @@ class Stepper:
             self._moves[state, labels] = moves
         return moves
 
-    def step(
-        self, state: int, labels: frozenset[str], rng: "np.random.Generator | None" = None
-    ) -> Move:
-        """A move, drawn by its chance. Only an edge with chances needs `rng`, and uses it."""
+    def step(self, state: int, labels: frozenset[str], key: int = 0, time: int = 0) -> Move:
+        """A move. For an edge with chances, it is the draw of this key's stream at this time."""
         moves = self.outcomes(state, labels)
         if len(moves) == 1:
             return moves[0]
-        assert rng is not None
-        return moves[draw_outcome((move.chance for move in moves), rng)]
+        return moves[draw_outcome((move.chance for move in moves), key, time)]
 
     @cached_property
     def _regions(self) -> Regions:
         return Regions(self.machine)
 
+    def _mean_range(self, reward: Reward) -> MeanRange:
+        mean, _ = self._pays(reward)
+        return MeanRange(mean, mean)
+
     def choices(self, state: int) -> list[tuple[Move, ...]]:
         """The outcomes of each edge that the state can take, and of staying, for each mean."""
         diagrams, examples = self._regions.diagrams, []
-        sums = step_reward_regions(self._regions, mean_range)
+        sums = step_reward_regions(self._regions, self._mean_range)
         for region in self._regions.taken(state).values():
             for paying in sums.values():
                 if (overlap := diagrams.both(region, paying)) != NOTHING:
@@ -109,20 +117,13 @@ class Stepper:
         return list(dict.fromkeys(self.outcomes(state, labels) for labels in examples))
 
 
-def draw_outcome(chances: Iterable[float], rng: "np.random.Generator") -> int:
+def draw_outcome(chances: Iterable[float], key: int, time: int) -> int:
     """The place of one, drawn by its chance."""
     *ends, total = accumulate(chances)
-    return bisect_right(ends, rng.random() * total)
+    return bisect_right(ends, toss(key, time) / ONE * total)
 
 
-def draw_reward(
-    mean: float, noise: Iterable[tuple[int, float]], rng: "np.random.Generator"
-) -> float:
-    for kind, size in noise:
-        if kind == BERNOULLI:
-            mean = mean - size + (rng.random() < size)
-        elif kind == UNIFORM:
-            mean += size * (rng.random() - 0.5)
-        elif kind == NORMAL:
-            mean += size * rng.standard_normal()
+def draw_reward(mean: float, noise: Noise, key: int, time: int) -> float:
+    for term, (kind, size) in enumerate(noise):
+        mean += draw_term(kind, size, key, term, time)
     return mean

@@ -1,5 +1,7 @@
 """A spec as an environment."""
 
+import copy
+import pickle
 import subprocess
 import sys
 from collections import Counter
@@ -11,13 +13,106 @@ from gymnasium.error import InvalidAction, ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
 import rmlang
-from rmlang.gym import SpecEnv
+from rmlang.gym import RewardMachineWrapper, SpecEnv
 
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["riverswim", "office", "taxi", "two_rooms", "multitask"])
 def test_check_env(name):
     check_env(gymnasium.make("rmlang/Spec-v0", spec=name, render_mode="rgb_array").unwrapped)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("flat", [False, True, "variables"])
+def test_check_env_with_every_option(flat):
+    options = {"flat": flat, "counterfactuals": True, "shaping": 0.9}
+    check_env(gymnasium.make("rmlang/Spec-v0", spec="office", **options).unwrapped)
+
+
+@pytest.mark.parametrize("potentials", [None, "-V", {"carrying": 3}])
+def test_shaping_and_counterfactuals_are_the_wrappers(potentials):
+    options = {"counterfactuals": True, "shaping": 0.9, "potentials": potentials}
+    env, endless = SpecEnv("office", **options), rmlang.loads("machine M { states s }").machine
+    inner = SpecEnv(rmlang.Model(env.model.world, endless))
+    known = set(env.model.machine.labels)
+    wrapped = RewardMachineWrapper(inner, "office", lambda s: s.info["labels"] & known, **options)
+    assert env.potentials == wrapped.potentials
+    seen, _ = env.reset(seed=0)
+    wrapped.reset(seed=0)
+    for _ in range(15):
+        action = env.model.policy[seen["machine_state"], seen["observation"]]
+        (seen, reward, *_, info), theirs = env.step(action), wrapped.step(action)
+        assert reward == pytest.approx(theirs[1])
+        arrays = info["counterfactuals"]
+        for q, experience in enumerate(theirs[4]["counterfactuals"]):
+            for field in "action", "reward", "terminated":
+                assert arrays[field][q] == pytest.approx(getattr(experience, field))
+            for field in "observation", "next_observation":
+                pair = getattr(experience, field)
+                assert arrays[field]["machine_state"][q] == pair["machine_state"]
+                assert arrays[field]["observation"][q] == pair["observation"]["observation"]
+
+
+def test_a_reward_that_reads_the_world_has_its_highest_mean_in_the_potentials():
+    spec = rmlang.loads("""
+    world W { var x: 0..3 = 0;  actions go;  on go { x' = (x + 1) % 4 } }
+    machine M { states s;  always reward x }
+    """)
+    env = SpecEnv(spec, shaping=0.5)
+    assert env.potentials == pytest.approx({"s": 6})
+    env.reset()
+    assert [env.step(0)[1] for _ in range(5)] == pytest.approx([-3, -2, -1, 0, -3])
+
+
+def test_a_flat_observation_is_gymnasiums_flattening():
+    flat, plain = SpecEnv("office", flat=True), SpecEnv("office")
+    flattened = gymnasium.wrappers.FlattenObservation(plain)
+    assert np.array_equal(flat.reset(seed=0)[0], flattened.reset(seed=0)[0])
+    for step in flat.model.simulate(15):
+        action = flat.model.world.actions.index(step.action)
+        assert np.array_equal(flat.step(action)[0], flattened.step(action)[0])
+
+
+def test_an_observation_may_be_one_hot_in_each_variable():
+    spec = rmlang.loads("""
+    world W {
+      var x: 0..100 = 0;  var lit: bool = true;  actions go
+      on go { x' = min(x + 50, 100), lit' = not lit }
+      label far = x' == 100
+    }
+    machine M { states s;  final done;  s -> done on far reward 1 }
+    """)
+    env = SpecEnv(spec, flat="variables")
+    seen = [env.reset()[0], env.step(0)[0], env.step(0)[0]]
+    expected = [[1, 0, 1, 0, 0, 0, 1], [1, 0, 0, 1, 0, 1, 0], [0, 1, 0, 0, 1, 0, 1]]
+    assert np.array_equal(seen, expected)
+    names = "x=0, lit=true", "x=50, lit=false", "x=100, lit=true"
+    observations = [env.model.world.observations.index(name) for name in names]
+    assert np.array_equal(env.encode([0, 0, 1], observations), expected)
+
+
+def test_a_copy_goes_on_as_the_original_does():
+    env = SpecEnv("riverswim")
+    env.reset(seed=0)
+    envs = env, copy.deepcopy(env), pickle.loads(pickle.dumps(env))
+    first, *others = ([each.step(1) for _ in range(50)] for each in envs)
+    assert others == [first, first]
+
+
+def test_a_generator_may_be_given_in_place_of_a_seed():
+    env = SpecEnv("taxi")
+    seeded = [env.reset(seed=5), env.reset()]
+    env.np_random = np.random.default_rng(5)
+    assert [env.reset(), env.reset()] == seeded
+
+
+def test_stepping_and_simulating_do_not_load_numba():
+    code = (
+        "import sys; from rmlang.gym import SpecEnv;"
+        "env = SpecEnv('taxi', flat=True, counterfactuals=True, shaping=0.9);"
+        "env.reset(); env.step(0); env.model.simulate(); sys.exit('numba' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_a_step_into_a_final_state_terminates():
