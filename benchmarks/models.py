@@ -92,3 +92,15 @@ def random_world(
         lines.append(f"  on act[{a}] when x == {o} {{ {'; '.join(outcomes)} }}")
     lines += [f"  label stop[{i}] = x == {i * observations // stops}" for i in range(stops)]
     return "\n".join([*lines, "}", patrol([f"stop[{i}]" for i in range(stops)])])
+
+
+def cube(side: int) -> str:
+    """A slippery walk in three dimensions between two far corners: 2·side³ product states."""
+    last = side - 1
+    moves = [f"{axis}' = {to}" for axis in "xyz" for to in (f"min({axis} + 1, {last})", f"max({axis} - 1, 0)")]
+    lines = ["world Cube {", *(f"  var {axis}: 0..{last} = 0" for axis in "xyz"), "  actions go[0..5]"]
+    for a, move in enumerate(moves):
+        slips = f"0.1: {moves[(a + 2) % 6]}; 0.1: {moves[(a + 5) % 6]}"
+        lines.append(f"  on go[{a}] {{ 0.7: {move}; {slips}; else: stay }}")
+    lines += [f"  label far = x + y + z == {3 * last}", "  label home = x + y + z == 0"]
+    return "\n".join([*lines, "}", patrol(["far", "home"])])

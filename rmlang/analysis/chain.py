@@ -7,7 +7,7 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.analysis.elimination import LEAK, Dense, NotSolvedError, Sparse
-from rmlang.analysis.graphs import Predecessors
+from rmlang.analysis.graphs import Approach, Predecessors
 from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.model.rows import Rows
 
@@ -31,9 +31,9 @@ class Chain:
             self._solver = Dense(*self._jumps(), leak)
             return
         # A state that leads nearly everywhere, as a restart may, would fill every row after it.
-        lengths = np.diff(rows.start)[self.order]
+        lengths = np.diff(rows.start)[self.way.order]
         hubs = np.flatnonzero(lengths > 20 * lengths.mean())[:_MOST_HUBS]
-        self._sequence = np.append(np.delete(self.order, hubs), self.order[hubs]).astype(np.int64)
+        self._sequence = np.append(np.delete(self.way.order, hubs), self.way.order[hubs]).astype(np.int64)
         drop, width = EFFORTS[effort if size > _MOST_DENSE else -1]
         room = min(
             min(width + len(hubs), size) * size + len(rows.successor), limits.FACTOR_ENTRIES.most
@@ -42,9 +42,9 @@ class Chain:
         self._solver = Sparse(*self._jumps(), drop, room, size - len(hubs), work, leak)
 
     @cached_property
-    def order(self) -> Int32s:
-        """The states, nearest to a root first."""
-        return Predecessors(self.rows, self._size, self._work).approach(self.roots).order
+    def way(self) -> Approach:
+        """The way to the roots."""
+        return Predecessors(self.rows, self._size, self._work).approach(self.roots)
 
     @property
     def exact(self) -> bool:

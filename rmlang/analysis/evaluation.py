@@ -7,7 +7,7 @@ import numpy as np
 
 from rmlang.analysis.chain import EFFORTS, Chain
 from rmlang.analysis.elimination import NotSolvedError
-from rmlang.analysis.graphs import closed_classes
+from rmlang.analysis.graphs import Approach, closed_classes
 from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.model.rows import Rows
@@ -77,7 +77,7 @@ class Evaluation:
                 continue
             if mdp.size > _LARGE:
                 # The factors are seldom needed again, and improving needs their memory.
-                self.order = self.chain.order
+                self.way = self.chain.way
                 del self.chain
             return
         raise NotSolvedError
@@ -87,9 +87,9 @@ class Evaluation:
         return Chain(self._rows, self.roots, self.effort, self._mdp.work)
 
     @cached_property
-    def order(self) -> Int32s:
-        """The states, nearest to a root first."""
-        return self.chain.order
+    def way(self) -> Approach:
+        """The way to the roots."""
+        return self.chain.way
 
     def average(self, values: Floats) -> Floats:
         """The long-run mean of the values, a step, in each class."""

@@ -2,18 +2,16 @@
 
 import numpy as np
 
+from rmlang.analysis import lookahead
 from rmlang.analysis.evaluation import RESIDUAL, Evaluation, surplus
 from rmlang.analysis.graphs import closed_classes, head_for, sure_approach
 from rmlang.analysis.mdp import Mdp
-from rmlang.arrays import Floats, Int32s, Int64s
-from rmlang.jit import kernel, run_flat
+from rmlang.arrays import Floats, Int64s
 
 # An advantage of this share of the gain is not worth another round, though smaller ones are taken.
 _NEGLIGIBLE = 4e-10
-_TIE = 1e-14
 _ERRORS_IN_A_TIE = 8  # two ways that earn the same can differ by the rounding of several rewards
 _SEARCHES = 8
-_WHOLE_SWEEPS = 32
 
 
 def improve(
@@ -21,6 +19,7 @@ def improve(
 ) -> tuple[Int64s, Floats | None]:
     """A better policy; or the same one, with its gaps. `wary` allows for accumulated rounding."""
     gains, policy = current.gains.high, current.policy
+    look_ahead = lookahead.by_gauss_seidel if in_order else lookahead.by_numpy
     if len(current.roots) > 1 and (rerouted := _rerouted(mdp, current)) is not None:
         return rerouted, None
     loses = np.zeros(mdp.reward.shape, np.bool_)
@@ -31,7 +30,7 @@ def improve(
         rise -= margin
         rise[np.arange(mdp.size), policy] = 0.0
         if rise.max() > 0:
-            return _switch(mdp, current, rise, in_order), None
+            return look_ahead(mdp, current, rise), None
     due = gains * mdp.duration
     excess, margin = surplus(mdp.rows, current.bias, mdp.reward, due)
     excess[loses] = -np.inf
@@ -42,7 +41,8 @@ def improve(
     excess -= margin
     excess[np.arange(mdp.size), policy] = 0.0
     if (excess > _NEGLIGIBLE * np.abs(gains)[:, None]).any():
-        return _switch(mdp, current, excess, in_order), None
+        del margin
+        return look_ahead(mdp, current, excess), None
     is_tie = excess >= -2 * margin - _ERRORS_IN_A_TIE * mdp.reward_error
     excess += margin
     excess[is_tie] = -0.0
@@ -68,54 +68,3 @@ def _rerouted(mdp: Mdp, current: Evaluation) -> Int64s | None:
         if way is not None and np.isin(roots, way.order).sum() > 1:
             return head_for(mdp, way, current.policy)
     return None
-
-
-def _switch(mdp: Mdp, current: Evaluation, advantage: Floats, in_order: bool) -> Int64s:
-    """The policy with actions of positive advantage switched in, and those that they make pay.
-
-    `lift` is what the switches add to each state's value. It never falls, so the new policy is
-    better however few sweeps are made.
-    """
-    policy, lift = current.policy.copy(), np.zeros(mdp.size)
-    if in_order:
-        order = current.order
-        for sequence in order, order[::-1].copy(), order, order:
-            run_flat(_sweep, mdp.work, *mdp.rows, advantage, sequence, lift, policy)
-        return policy
-    start, successor, probability = mdp.rows
-    successor, states = successor.astype(np.intp), np.arange(mdp.size)
-    for _ in range(_WHOLE_SWEEPS):
-        values = np.add.reduceat(probability * lift[successor], start[:-1]).reshape(mdp.size, -1)
-        values += advantage
-        choice = values.argmax(axis=1)
-        best = values[states, choice]
-        np.copyto(policy, choice, where=best > values[states, policy] + _TIE * lift)
-        np.maximum(lift, best, out=lift)
-    return policy
-
-
-@kernel
-def _sweep(
-    start: Int64s, successor: Int32s, probability: Floats,
-    advantage: Floats, order: Int32s, lift: Floats, policy: Int64s,
-) -> None:  # fmt: skip
-    """A Gauss-Seidel sweep, which can carry news along a whole chain."""
-    actions = len(advantage) // len(lift)
-    for state in order:
-        best, choice, own = -np.inf, policy[state], lift[state]
-        for action in range(actions):
-            row = state * actions + action
-            total, leaving = advantage[row], 0.0
-            for entry in range(start[row], start[row + 1]):
-                if successor[entry] != state:
-                    total += probability[entry] * (lift[successor[entry]] - own)
-                    leaving += probability[entry]
-            if leaving > 0:
-                total /= leaving
-            if action != policy[state]:
-                total -= _TIE * own
-            if total > best:
-                best, choice = total, action
-        if best > 0:
-            policy[state] = choice
-            lift[state] += best

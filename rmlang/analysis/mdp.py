@@ -47,6 +47,11 @@ class Mdp(NamedTuple):
         return self._replace(rows=rows, reward=reward, duration=self.duration[states])
 
 
+def unsigned_rows(rows: Rows) -> Rows:
+    """The same arrays with unsigned indices, which spare a kernel its test for negative ones."""
+    return Rows(rows.start.view(np.uint64), rows.successor.view(np.uint32), rows.probability)
+
+
 def stand_ins(allowed: Bools) -> Int64s:
     """[S, A]: each action if it is allowed, and else the first of its state that is."""
     return np.where(allowed, np.arange(allowed.shape[1]), allowed.argmax(axis=1)[:, None])
