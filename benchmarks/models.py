@@ -97,8 +97,16 @@ def random_world(
 def cube(side: int) -> str:
     """A slippery walk in three dimensions between two far corners: 2·side³ product states."""
     last = side - 1
-    moves = [f"{axis}' = {to}" for axis in "xyz" for to in (f"min({axis} + 1, {last})", f"max({axis} - 1, 0)")]
-    lines = ["world Cube {", *(f"  var {axis}: 0..{last} = 0" for axis in "xyz"), "  actions go[0..5]"]
+    moves = [
+        f"{axis}' = {to}"
+        for axis in "xyz"
+        for to in (f"min({axis} + 1, {last})", f"max({axis} - 1, 0)")
+    ]
+    lines = [
+        "world Cube {",
+        *(f"  var {axis}: 0..{last} = 0" for axis in "xyz"),
+        "  actions go[0..5]",
+    ]
     for a, move in enumerate(moves):
         slips = f"0.1: {moves[(a + 2) % 6]}; 0.1: {moves[(a + 5) % 6]}"
         lines.append(f"  on go[{a}] {{ 0.7: {move}; {slips}; else: stay }}")

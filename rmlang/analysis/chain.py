@@ -8,7 +8,7 @@ import numpy as np
 from rmlang import limits
 from rmlang.analysis.elimination import LEAK, Dense, NotSolvedError, Sparse
 from rmlang.analysis.graphs import Approach, Predecessors
-from rmlang.arrays import Floats, Int32s, Int64s
+from rmlang.arrays import Floats, Int64s
 from rmlang.model.rows import Rows
 
 # What elimination drops, and the entries a state that it may keep, at each level of effort.
@@ -33,7 +33,9 @@ class Chain:
         # A state that leads nearly everywhere, as a restart may, would fill every row after it.
         lengths = np.diff(rows.start)[self.way.order]
         hubs = np.flatnonzero(lengths > 20 * lengths.mean())[:_MOST_HUBS]
-        self._sequence = np.append(np.delete(self.way.order, hubs), self.way.order[hubs]).astype(np.int64)
+        self._sequence = np.append(np.delete(self.way.order, hubs), self.way.order[hubs]).astype(
+            np.int64
+        )
         drop, width = EFFORTS[effort if size > _MOST_DENSE else -1]
         room = min(
             min(width + len(hubs), size) * size + len(rows.successor), limits.FACTOR_ENTRIES.most

@@ -12,23 +12,34 @@ from rmlang.model.rows import Rows, owners
 UNREACHED = 2**31 - 1
 
 
+def strong_components(start: Int64s, successor: Int32s, work: int) -> tuple[Int32s, Bools]:
+    """Each state's strong component, numbered from 0; and whether each component is closed.
+
+    State s leads to `successor[start[s]:start[s + 1]]`. SciPy has the search too, but importing it
+    takes longer than solving a small model.
+    """
+    size = len(start) - 1
+    component, is_closed = np.empty(size, np.int32), np.empty(size, np.bool_)
+    scratch = np.zeros((5, size), np.int64)
+    count = run_flat(_tarjan, work, start, successor, component, is_closed, *scratch)
+    return component, is_closed[:count]
+
+
 def closed_classes(rows: Rows, size: int, work: int) -> Int32s:
     """Each state's closed communicating class, numbered from 0, or -1 if it is in none."""
-    found = np.full(size, -1, np.int32)
-    scratch = np.zeros((5, size), np.int64)
-    run_flat(_find_closed, work, rows.by_state(size), rows.successor, found, *scratch)
-    return found
+    component, is_closed = strong_components(rows.by_state(size), rows.successor, work)
+    return np.where(is_closed, is_closed.cumsum(dtype=np.int32) - 1, -1)[component]
 
 
 @kernel
-def _find_closed(
-    start: Int64s, successor: Int32s, found: Int32s,
+def _tarjan(
+    start: Int64s, successor: Int32s, component: Int32s, is_closed: Bools,
     low: Int64s, cursor: Int64s, path: Int64s, pending: Int64s, leaves: Int64s,
-) -> None:  # fmt: skip
-    """Tarjan's algorithm, with the call stack in an array."""
-    size = len(found)
+) -> int:  # fmt: skip
+    """Tarjan's algorithm, with the call stack in `path`. Returns the number of components."""
+    size = len(component)
     finished = size + 1
-    classes = waiting = 0
+    count = waiting = 0
     for origin in range(size):
         depth = -1 if low[origin] else 0
         path[0] = origin
@@ -58,11 +69,11 @@ def _find_closed(
                 leaves[path[depth]] |= leaves[state]
                 continue
             for place in range(lowest - 1, waiting):
-                low[pending[place]] = finished
-                if not leaves[state]:
-                    found[pending[place]] = classes
-            classes += 1 - leaves[state]
+                low[pending[place]], component[pending[place]] = finished, count
+            is_closed[count] = not leaves[state]
+            count += 1
             waiting = lowest - 1
+    return count
 
 
 class Approach(NamedTuple):
@@ -153,17 +164,14 @@ def sure_approach(mdp: Mdp, goal: Int64s, rounds: int) -> Approach | None:
 
 def repeatable_rows(mdp: Mdp) -> Bools:
     """The rows of end components: those that some policy takes again and again for ever."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
     rows, predecessors = mdp.rows, Predecessors(mdp.rows, mdp.size, mdp.work)
     lengths, start = np.diff(rows.start), rows.by_state(mdp.size)
     source = owners(start, np.int32)
     kept = np.ones(len(lengths), np.bool_)
     while True:
-        used = np.repeat(kept, lengths)
-        edges = np.ones(used.sum(), np.bool_), (source[used], rows.successor[used])
-        _, part = connected_components(csr_array(edges, (mdp.size,) * 2), connection="strong")
+        # The rows that are no longer kept become loops, which join nothing.
+        edges = np.where(np.repeat(kept, lengths), rows.successor, source)
+        part, _ = strong_components(start, edges, mdp.work)
         leaves = np.logical_or.reduceat(part[source] != part[rows.successor], rows.start[:-1])
         if not (kept & leaves).any():
             return kept

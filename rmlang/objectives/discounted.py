@@ -13,8 +13,8 @@ from rmlang.objectives.sums import Sums
 
 
 def solve(task: Task, objective: Objective) -> Optimum:
-    order = sweep_order(task.product, objective.discount)
-    best = best_sums(episodic_mdp(task.product, objective.discount, order=order))
+    order, depths = sweep_order(task.product, objective.discount)
+    best = best_sums(episodic_mdp(task.product, objective.discount, order=order), depths)
     return as_optimum(task.product, order, best)
 
 

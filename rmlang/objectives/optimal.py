@@ -16,7 +16,7 @@ from rmlang.analysis.evaluation import Pair, surplus
 from rmlang.analysis.gain import PRECISION, optimise
 from rmlang.analysis.graphs import UNREACHED, Approach, approach, head_for
 from rmlang.analysis.mdp import Mdp
-from rmlang.arrays import Bools, Floats, Int64s
+from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import RmlangError
 from rmlang.model.product import Product
 from rmlang.objectives.episodes import (
@@ -46,14 +46,15 @@ class Best(NamedTuple):
     gaps: Floats  # [S, A]
 
 
-def sweep_order(product: Product, discount: float = 1.0) -> Int64s:
-    """The states outwards from the goal, in which order one sweep carries news of it to all."""
+def sweep_order(product: Product, discount: float = 1.0) -> tuple[Int64s, Int32s]:
+    """The states outwards from the goal, and in that order their distances from it."""
     size = len(product.states)
     if PASSES * len(product.successor) < COMPILED_WORK:
-        return np.arange(size)
+        return np.arange(size), np.zeros(size, np.int32)
     mdp = episodic_mdp(product, discount)
     way = _way_to(mdp, _goal(mdp))
-    return np.append(way.order, np.flatnonzero(way.depth[:size] == UNREACHED))
+    order = np.append(way.order, np.flatnonzero(way.depth[:size] == UNREACHED))
+    return order, np.minimum(way.depth[order], way.depth[way.order[-1]] + 1)
 
 
 def as_optimum(product: Product, order: Int64s, best: Best) -> Optimum:
@@ -65,9 +66,10 @@ def as_optimum(product: Product, order: Int64s, best: Best) -> Optimum:
     return Optimum(from_start(product, values), values, q_values, policy, gaps)
 
 
-def best_sums(mdp: Mdp, cancelling: bool = False) -> Best:
+def best_sums(mdp: Mdp, depths: Int32s | None = None, cancelling: bool = False) -> Best:
     """Every state must be able to reach the end, and no cycle may pay on average.
 
+    `depths` are those of `sweep_order`, if the states are in that order.
     `cancelling` says that the rewards of some cycle cancel. Rounding then makes ties look like
     improvements, and chasing those leads to policies that take far too long to evaluate.
     """
@@ -76,8 +78,9 @@ def best_sums(mdp: Mdp, cancelling: bool = False) -> Best:
         mdp = mdp._replace(reward=np.ldexp(mdp.reward, exponent))
     # Where a cycle costs nothing, value iteration has no reason to make progress.
     leak = float(ending_chances(mdp).min())
-    if mdp.work >= COMPILED_WORK and (leak > 0 or (mdp.reward[:-1].all() and not cancelling)):
-        best = _by_value_iteration(mdp, leak)
+    progresses = leak > 0 or (mdp.reward[:-1].all() and not cancelling)
+    if depths is not None and mdp.work >= COMPILED_WORK and progresses:
+        best = _by_value_iteration(mdp, depths, leak)
     else:
         best = _by_policy_iteration(mdp, _first_policy(mdp), wary=cancelling)
         if cancelling:
@@ -111,18 +114,18 @@ def _first_policy(mdp: Mdp) -> Int64s:
     return head_for(mdp, _way_to(mdp, goal), np.where(goal, mdp.reward, -np.inf).argmax(axis=1))
 
 
-def _by_value_iteration(mdp: Mdp, leak: float) -> Best:
+def _by_value_iteration(mdp: Mdp, depths: Int32s, leak: float) -> Best:
     """A second pass solves for what the first missed by rounding. Policy iteration comes last."""
     zero = np.zeros(mdp.size)
     values, excess = Pair(zero, zero), mdp.reward
     for _ in range(2):
-        change, policy, settled = value_iteration(mdp._replace(reward=excess))
+        change, policy, settled = value_iteration(mdp._replace(reward=excess), depths)
         if not settled:
             break
         values = values.plus(change)
         del change
         excess, noise = surplus(mdp.rows, values, mdp.reward, zero)
-        errors = _certified_errors(mdp, leak, policy, values.high, excess, noise)
+        errors = _certified_errors(mdp, depths, leak, policy, values.high, excess, noise)
         if errors is not None:
             return _with_gaps(mdp, policy, values.high, errors, excess, noise)
         del noise
@@ -133,8 +136,9 @@ def _by_value_iteration(mdp: Mdp, leak: float) -> Best:
 
 
 def _certified_errors(
-    mdp: Mdp, leak: float, policy: Int64s, values: Floats, excess: Floats, noise: Floats
-) -> Floats | None:
+    mdp: Mdp, depths: Int32s, leak: float,
+    policy: Int64s, values: Floats, excess: Floats, noise: Floats,
+) -> Floats | None:  # fmt: skip
     """The values' errors, if no equation is missed by more than a small share of |r| + λ·|V|.
 
     The `leak` λ is the least chance of ending in a step. Let W be the sum of absolute rewards.
@@ -156,7 +160,9 @@ def _certified_errors(
         return None
     if mixed:
         followed = with_rows(mdp, row_numbers(mdp)[:, :1] + policy[:, None])
-        size, _, settled = value_iteration(followed._replace(reward=np.abs(followed.reward)))
+        size, _, settled = value_iteration(
+            followed._replace(reward=np.abs(followed.reward)), depths
+        )
         if not settled or _too_vague(mdp, values, share * size):
             return None
     errors: Floats = share * size

@@ -59,11 +59,11 @@ _FAULTS = {
 
 
 def solve(task: Task, objective: Objective) -> Optimum:
-    order = sweep_order(task.product)
-    return as_optimum(task.product, order, _checked_totals(task, objective, order))
+    order, depths = sweep_order(task.product)
+    return as_optimum(task.product, order, _checked_totals(task, objective, order, depths))
 
 
-def _checked_totals(task: Task, objective: Objective, order: Int64s) -> Best:
+def _checked_totals(task: Task, objective: Objective, order: Int64s, depths: Int32s) -> Best:
     """The optimum, unless it is infinite or undefined."""
     mdp = episodic_mdp(task.product, order=order)
 
@@ -81,7 +81,7 @@ def _checked_totals(task: Task, objective: Objective, order: Int64s) -> Best:
                 raise fault("gains", actions, gains == gains.max())
             level = repeatable(mdp, actions & (gains == 0)[:, None])
 
-    best = _best_totals(mdp, cancelling=bool(mdp.reward[level].any()))
+    best = _best_totals(mdp, depths, cancelling=bool(mdp.reward[level].any()))
     behind = level.any(axis=1) & (best.values < -2 * best.errors)
     if behind.any():
         raise fault("swings", level, behind)
@@ -91,7 +91,7 @@ def _checked_totals(task: Task, objective: Objective, order: Int64s) -> Best:
     return best
 
 
-def _best_totals(mdp: Mdp, cancelling: bool) -> Best:
+def _best_totals(mdp: Mdp, depths: Int32s, cancelling: bool) -> Best:
     """The optimum over policies that surely finish or rest, and −∞ where there is none."""
     resting = _resting(mdp)
     rests = np.asarray(resting.any(axis=1))
@@ -101,14 +101,14 @@ def _best_totals(mdp: Mdp, cancelling: bool) -> Best:
     if len(way.order) < mdp.size:
         finite = surely(mdp, goal, np.ones_like(resting)).depth != UNREACHED
     elif not rests.any():
-        return best_sums(mdp, cancelling)
+        return best_sums(mdp, depths, cancelling)
 
     # An action that risks −∞ gives way to one that does not, and a doomed state ends at once.
     safe = ~touching(mdp, ~finite) & finite[:, None]
     choices, stop = stand_ins(safe), mdp.reward.size - 1
     rows = np.where(finite[:, None], row_numbers(mdp)[:, :1] + choices, stop)
     rows = np.column_stack([rows, np.where(rests, stop, rows[:, 0])])
-    best = best_sums(with_rows(mdp, rows), cancelling)
+    best = best_sums(with_rows(mdp, rows), depths, cancelling)
 
     policy = choices[np.arange(mdp.size), best.policy % mdp.actions]
     policy = np.where(finite, policy, head_for(mdp, way, policy))

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from benchmarks.objectives import ask_storm, grid, grid_prism
+from rmlang.analysis import windows
 from rmlang.diagnostics import RmlangError
 from rmlang.ir.objective import AVERAGE, TOTAL
 from rmlang.objectives import best_chance, evaluate, optimal, policy_value, solve, sweeps
@@ -98,9 +99,10 @@ def test_unsettled_value_iteration_is_never_the_answer(rounds, monkeypatch):
     task = task_of(grid(SIDE, -1, -1))
     expected = solve(task, TOTAL).values
     monkeypatch.setattr(sweeps, "_MOST_ROUNDS", rounds)
+    monkeypatch.setattr(windows, "_WIDTH", 1)
     assert solve(task, TOTAL).values == pytest.approx(expected, rel=1e-11)
     monkeypatch.setattr(
-        optimal, "value_iteration", lambda mdp: (*sweeps.value_iteration(mdp)[:2], True)
+        optimal, "value_iteration", lambda *given: (*sweeps.value_iteration(*given)[:2], True)
     )
     assert solve(task, TOTAL).values == pytest.approx(expected, rel=1e-9)
 
