@@ -1,4 +1,4 @@
-"""Hitting times to many targets at once, by Gauss-Seidel sweeps with a lane for each target.
+"""Hitting times to many targets at once, by Gauss-Seidel sweeps with a SIMD lane for each.
 
 If a sweep changes no time by more than ε, then |1 + min E[x'] - x| ≤ ε everywhere, and so x is
 within a relative ε of the truth. That test alone ends a lane, whatever was done to get there.
@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from rmlang.analysis.graphs import Predecessors
-from rmlang.analysis.lanes import LANES, aligned_table, filled, least, plus_scaled, store
 from rmlang.analysis.mdp import Mdp
+from rmlang.analysis.simd import LANES, aligned_table, filled, least, plus_scaled, store
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.jit import kernel
 from rmlang.model.rows import offsets, owners
@@ -24,7 +24,7 @@ _MOST_EXTRAPOLATED = 50_000  # states, as the history takes 10 kB for each
 
 
 class Sweeper:
-    """For a process in which every state can reach every other."""
+    """Hitting times in a process in which every state can reach every other."""
 
     def __init__(self, mdp: Mdp) -> None:
         self._size = mdp.size
@@ -52,7 +52,7 @@ class Sweeper:
         order = self._predecessors.approach(targets).order
         is_target = np.zeros(self._size, np.bool_)
         is_target[targets] = True
-        # From above, one sweep carries news along a whole path; from below, only a step.
+        # Times that start too high fall along a whole path in one sweep. Low ones rise by a step.
         times = aligned_table(self._size)
         times.fill(2.0 * self._size)
         times[lanes, np.arange(LANES)] = 0.0
@@ -73,7 +73,7 @@ class Sweeper:
 
 
 def _extrapolate(history: Floats, lanes: Bools, times: Floats) -> None:
-    """Jump to the mixture of past iterates that changes least, where that is much less.
+    """Anderson acceleration: jump to the mixture of past iterates that changes least.
 
     A target that is hard to hit leaves a few slowly decaying errors, which this removes.
     """

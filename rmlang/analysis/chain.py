@@ -1,4 +1,7 @@
-"""The Markov chain of one policy, stopped at one *root* in each of its closed classes."""
+"""Expected sums along the Markov chain of one policy, until it first meets a *root*.
+
+A root is a chosen state of a closed class. Stopping there makes the chain's equations regular.
+"""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -17,7 +20,12 @@ _MOST_DENSE, _MOST_DENSE_AT_NEED = 1_000, 5_000
 _MOST_HUBS = 8
 
 
-class Chain:
+class StoppedChain:
+    """The chain's linear system, factorised. A higher `effort` drops fewer of the entries.
+
+    `leak` is a tiny chance that any step stops the chain, which keeps every sum finite.
+    """
+
     def __init__(
         self, rows: Rows, roots: Int64s, effort: int, work: int, leak: float = LEAK
     ) -> None:
@@ -31,11 +39,11 @@ class Chain:
             self._solver = Dense(*self._jumps(), leak)
             return
         # A state that leads nearly everywhere, as a restart may, would fill every row after it.
-        lengths = np.diff(rows.start)[self.way.order]
+        order = self.way.order.astype(np.int64)
+        lengths = np.diff(rows.start)[order]
         hubs = np.flatnonzero(lengths > 20 * lengths.mean())[:_MOST_HUBS]
-        self._sequence = np.append(np.delete(self.way.order, hubs), self.way.order[hubs]).astype(
-            np.int64
-        )
+        self._sequence = np.append(np.delete(order, hubs), order[hubs])
+        del order, lengths
         drop, width = EFFORTS[effort if size > _MOST_DENSE else -1]
         room = min(
             min(width + len(hubs), size) * size + len(rows.successor), limits.FACTOR_ENTRIES.most
@@ -45,7 +53,7 @@ class Chain:
 
     @cached_property
     def way(self) -> Approach:
-        """The way to the roots."""
+        """The breadth-first search backwards from the roots."""
         return Predecessors(self.rows, self._size, self._work).approach(self.roots)
 
     @property
@@ -58,7 +66,7 @@ class Chain:
         return self._in_sequence(self._solver.solve, values * self._stay)
 
     def visits(self) -> Floats:
-        """About how often each state is entered on a round from its root back to it."""
+        """About how often each state is entered between two visits to its root."""
         from_roots = self.rows.take(self.roots)
         sources = np.bincount(from_roots.successor, from_roots.probability, self._size)
         return self._in_sequence(self._solver.visits, sources.astype(np.float64))

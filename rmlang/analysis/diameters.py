@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang import limits
-from rmlang.analysis.farthest import NotQuickError, farthest, may_be_quick
 from rmlang.analysis.gain import IMPRECISE
 from rmlang.analysis.graphs import closed_classes
+from rmlang.analysis.max_hitting_times import NotQuickError, max_hitting_times, may_be_quick
 from rmlang.analysis.mdp import Mdp, product_mdp, world_mdp
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import error
@@ -88,11 +88,11 @@ def diameters(task: Task, only_if_quick: bool, progress: Progress) -> Diameters 
         progress(done, total)
 
     advance(0)
-    between, local = farthest(product, machine_states, shape[0], only_if_quick, advance)
+    between, local = max_hitting_times(product, machine_states, shape[0], only_if_quick, advance)
     world_diameter = None
     if recurring.any():
         alone = alone.within(recurring)
-        found = farthest(alone, np.zeros(alone.size, np.int64), 1, only_if_quick, advance)
+        found = max_hitting_times(alone, np.zeros(alone.size, np.int64), 1, only_if_quick, advance)
         world_diameter = float(found.between[0, 0])
     by_state = np.full((2, shape[0] * shape[1]), np.nan)
     by_state[:, states] = _restricted(next_states(task), states, between), local

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlang.analysis.chain import EFFORTS, Chain
+from rmlang.analysis.chain import EFFORTS, StoppedChain
 from rmlang.analysis.elimination import NotSolvedError
 from rmlang.analysis.graphs import Approach, closed_classes
 from rmlang.analysis.mdp import Mdp
@@ -13,7 +13,7 @@ from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.model.rows import Rows
 
 ROUNDING = 2.0**-49  # of a short sum, relative to its terms
-PAIR_ROUNDING = 2.0**-98
+DOUBLE_DOUBLE_ROUNDING = 2.0**-98
 RESIDUAL = 2e-11  # allowed in a Bellman equation, relative to the gain
 SAME_GAIN = RESIDUAL / 10  # gains that are this close, relative to their size, are equal
 _UNDERFLOW = 1e-300
@@ -23,27 +23,34 @@ _RARER = 100
 _LARGE = 200_000
 
 
-class Pair(NamedTuple):
-    """Values to 32 digits, as sums of two floats: in a slow chain, close ones differ past 16."""
+class DoubleDouble(NamedTuple):
+    """Numbers of about 32 digits, each the sum of two floats.
+
+    In a slow chain, the biases of neighbouring states can agree to more than 16 digits.
+    """
 
     high: Floats
     low: Floats
 
-    def plus(self, term: Floats) -> "Pair":
+    def plus(self, term: Floats) -> "DoubleDouble":
         rough = _exact_sum(self.high, term)
         return _exact_sum(rough.high, rough.low + self.low)
 
 
-def _exact_sum(first: Floats, second: Floats) -> Pair:
+def _exact_sum(first: Floats, second: Floats) -> DoubleDouble:
+    """Knuth's two-sum: the rounded sum, and what the rounding lost."""
     high = first + second
     share = high - first
-    return Pair(high, (first - (high - share)) + (second - share))
+    return DoubleDouble(high, (first - (high - share)) + (second - share))
 
 
 def surplus(
-    rows: Rows, values: Pair, reward: Floats | None = None, due: Floats | None = None
+    rows: Rows, values: DoubleDouble, reward: Floats | None = None, due: Floats | None = None
 ) -> tuple[Floats, Floats]:
-    """reward - due + E[values'] - values for each action, and a bound on its rounding error."""
+    """Each action's Bellman residual, reward - due + E[values'] - values, and its rounding error.
+
+    `due` is the gain times the duration of the state's step.
+    """
     size = len(values.high)
     excess, noise = (part.reshape(size, -1) for part in rows.drift(*values))
     if reward is not None and due is not None:
@@ -52,7 +59,7 @@ def surplus(
         for action in range(reward.shape[1]):  # a column at a time saves memory
             noise[:, action] += np.abs(reward[:, action])
     noise *= ROUNDING
-    noise += (PAIR_ROUNDING * np.abs(values.high) + _UNDERFLOW)[:, None]
+    noise += (DOUBLE_DOUBLE_ROUNDING * np.abs(values.high) + _UNDERFLOW)[:, None]
     return excess, noise
 
 
@@ -83,12 +90,12 @@ class Evaluation:
         raise NotSolvedError
 
     @cached_property
-    def chain(self) -> Chain:
-        return Chain(self._rows, self.roots, self.effort, self._mdp.work)
+    def chain(self) -> StoppedChain:
+        return StoppedChain(self._rows, self.roots, self.effort, self._mdp.work)
 
     @cached_property
     def way(self) -> Approach:
-        """The way to the roots."""
+        """The breadth-first search backwards from the roots."""
         return self.chain.way
 
     def average(self, values: Floats) -> Floats:
@@ -100,10 +107,10 @@ class Evaluation:
         ones = np.ones(len(self._rows.successor))
         return self.average(self._rows._replace(probability=ones).drift(*self.bias)[1])
 
-    def doubt(
-        self, values: Pair, reward: Floats | None = None, due: Floats | None = None
+    def accumulated_error(
+        self, values: DoubleDouble, reward: Floats | None = None, due: Floats | None = None
     ) -> Floats:
-        """How far each action's surplus may be off, as rounding adds up on the way to a root."""
+        """How far each action's residual may be off, as rounding adds up on the way to a root."""
         excess, noise = surplus(self._rows, values, reward, due)
         errors = self.chain.total((np.abs(excess) + noise).ravel())
         rows, shape = self._mdp.rows, self._mdp.reward.shape
@@ -121,7 +128,7 @@ class Evaluation:
         return roots
 
     def _root(self) -> None:
-        """Totals up to a seldom visited root would be huge, and cancel in the bias."""
+        """Moves each root that is seldom visited: sums up to it would be huge, and cancel."""
         for moves_left in reversed(range(_MOST_MOVES)):
             vars(self).pop("chain", None)
             visits = self.chain.visits()
@@ -132,15 +139,17 @@ class Evaluation:
             self.roots = np.where(rare, busiest, self.roots)
 
     def _round_total(self, values: Floats, totals: Floats) -> Floats:
+        """The expected sum of the values from each root until it is next visited."""
         start, successor, probability = self._rows.take(self.roots)
         return values[self.roots] + np.add.reduceat(probability * totals[successor], start[:-1])
 
     def _solve(self) -> None:
+        """Iterative refinement: each round solves for what the equations still miss."""
         duration = self._mdp.duration
         zero = np.zeros(len(duration))
         time = self.chain.total(duration)
         self._round_time = self._round_total(duration, time)
-        self.gains = self.bias = Pair(zero, zero)
+        self.gains = self.bias = DoubleDouble(zero, zero)
         self._class_gains = np.zeros(len(self.roots))
         self._class_errors = np.full(len(self.roots), self._mdp.reward_error)
         if len(self.roots) > 1:
@@ -184,12 +193,12 @@ class Evaluation:
         excess, noise = surplus(self._rows, self.bias, self.reward[:, None], due)
         return excess.ravel(), noise.ravel()
 
-    def spread(self, class_gains: Floats) -> tuple[Pair, bool]:
+    def spread(self, class_gains: Floats) -> tuple[DoubleDouble, bool]:
         """Each state's gain, the mean of those that it may end in; and whether that is settled."""
         zero = np.zeros(len(self.classes))
-        gains = Pair(np.where(self.classes >= 0, class_gains[self.classes], 0.0), zero)
+        gains = DoubleDouble(np.where(self.classes >= 0, class_gains[self.classes], 0.0), zero)
         if class_gains.min() == class_gains.max():
-            return Pair(zero + class_gains[0], zero), True
+            return DoubleDouble(zero + class_gains[0], zero), True
         for _ in range(_MOST_REFINEMENTS):
             excess, noise = (part.ravel() for part in surplus(self._rows, gains))
             if (np.abs(excess) <= noise).all():

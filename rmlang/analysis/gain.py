@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.analysis.elimination import NotSolvedError
-from rmlang.analysis.evaluation import PAIR_ROUNDING, ROUNDING, SAME_GAIN, Evaluation
+from rmlang.analysis.evaluation import DOUBLE_DOUBLE_ROUNDING, ROUNDING, SAME_GAIN, Evaluation
 from rmlang.analysis.graphs import UNREACHED, Predecessors, approach, head_for, repeatable_rows
 from rmlang.analysis.improvement import improve
 from rmlang.analysis.mdp import Mdp, product_mdp, stand_ins
@@ -117,7 +117,10 @@ def _solve_from(
 
 
 def _optimise_with_care(mdp: Mdp, guess: Int64s | None) -> _Optimum:
-    """Copes with policies that put off a certain end for too long to evaluate."""
+    """Policy iteration, with two fallbacks for policies whose runs are too long to evaluate.
+
+    The first starts from the best policy within the end components. The second gives up the bias.
+    """
     subject = "the optimal gain"
 
     def whole(first: Int64s | None) -> _Optimum:
@@ -176,6 +179,7 @@ def imprecise(subject: str) -> RmlangError:
 
 
 def _iterate(mdp: Mdp, policy: Int64s | None, wary: bool) -> tuple[Evaluation, Floats]:
+    """The loop of policy iteration. By default, the first policy heads for the best rewards."""
     is_richest = (mdp.reward == mdp.reward.max()).any(axis=1)
     if policy is None:
         way = approach(mdp, np.flatnonzero(is_richest))
@@ -209,7 +213,7 @@ def _iterate(mdp: Mdp, policy: Int64s | None, wary: bool) -> tuple[Evaluation, F
 def _certified_gains(best: Evaluation, largest_reward: float) -> Floats:
     """The residuals are within rounding; this checks that rounding itself is small enough."""
     gains = best.gains.high
-    resolution = PAIR_ROUNDING * np.abs(best.bias.high).max()
+    resolution = DOUBLE_DOUBLE_ROUNDING * np.abs(best.bias.high).max()
     if not best.settled or resolution > PRECISION * largest_reward:
         raise NotSolvedError
     cancels = best.reward.min() < 0 < best.reward.max()

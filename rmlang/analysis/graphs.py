@@ -97,7 +97,10 @@ class Predecessors:
     def approach(
         self, goal: Int64s, allowed: Bools | None = None, *, by_all: bool = False
     ) -> Approach:
-        """A state joins once one of its allowed rows can lead nearer, or with `by_all` each can."""
+        """The states from which some allowed row can lead towards the goal.
+
+        With `by_all`, those from which every allowed row can, so that no policy surely avoids it.
+        """
         size = len(self._start) - 2
         order, depth = np.empty(size, np.int32), np.full(size, UNREACHED, np.int32)
         order[: len(goal)], depth[goal] = goal, 0
@@ -151,7 +154,7 @@ def approach(mdp: Mdp, goal: Int64s) -> Approach:
 
 
 def sure_approach(mdp: Mdp, goal: Int64s, rounds: int) -> Approach | None:
-    """From the states that can reach the goal with probability 1, if so many rounds tell which."""
+    """The way from the states that can surely reach the goal; None if `rounds` are too few."""
     predecessors = Predecessors(mdp.rows, mdp.size, mdp.work)
     count, allowed = mdp.size, None
     for _ in range(rounds):
@@ -181,7 +184,7 @@ def repeatable_rows(mdp: Mdp) -> Bools:
 
 
 def head_for(mdp: Mdp, way: Approach, policy: Int64s) -> Int64s:
-    """The policy, changed wherever the search came to take the action that nears the goal most."""
+    """The policy, with the action that nears the goal most in each state that can reach it."""
     change, _ = mdp.rows.drift(way.depth.astype(np.float64))
     change[~way.nearer] = np.inf
     # Scattered ties keep paths off the edges of open space, where slips cost most.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rmlang.analysis.evaluation import PAIR_ROUNDING
+from rmlang.analysis.evaluation import DOUBLE_DOUBLE_ROUNDING
 from rmlang.analysis.gain import imprecise, optimise
 from rmlang.analysis.graphs import UNREACHED, sure_approach
 from rmlang.analysis.mdp import Mdp, product_mdp, stand_ins
@@ -40,7 +40,10 @@ def times_to(mdp: Mdp, target: int) -> Floats:
     high, low = best.bias
     lead = (high[target] - high) + (low[target] - low)
     others = (np.arange(mdp.size) != target) & (mdp.duration > 0)
-    if gains[0] < 1 / _LONGEST or (lead[others] < 1e8 * PAIR_ROUNDING * abs(high[target])).any():
+    if (
+        gains[0] < 1 / _LONGEST
+        or (lead[others] < 1e8 * DOUBLE_DOUBLE_ROUNDING * abs(high[target])).any()
+    ):
         raise imprecise("a hitting time")
     times: Floats = lead / gains[0]
     return times

@@ -25,7 +25,7 @@ def improve(
     loses = np.zeros(mdp.reward.shape, np.bool_)
     if np.ptp(gains[current.roots]) > 0:
         rise, margin = surplus(mdp.rows, current.gains)
-        margin = 4 * margin + (current.doubt(current.gains) if wary else 0)
+        margin = 4 * margin + (current.accumulated_error(current.gains) if wary else 0)
         loses = rise < -margin
         rise -= margin
         rise[np.arange(mdp.size), policy] = 0.0
@@ -37,7 +37,7 @@ def improve(
     margin *= 2
     margin += (RESIDUAL * np.abs(gains) + np.abs(current.residual))[:, None]
     if wary:
-        margin += current.doubt(current.bias, current.reward[:, None], due)
+        margin += current.accumulated_error(current.bias, current.reward[:, None], due)
     excess -= margin
     excess[np.arange(mdp.size), policy] = 0.0
     if (excess > _NEGLIGIBLE * np.abs(gains)[:, None]).any():

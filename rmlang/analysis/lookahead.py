@@ -37,7 +37,7 @@ def by_numpy(mdp: Mdp, current: Evaluation, advantage: Floats) -> Int64s:
 
 
 def by_gauss_seidel(mdp: Mdp, current: Evaluation, advantage: Floats) -> Int64s:
-    """Sweeps in order of distance from the roots, one of which can carry news along a whole path."""
+    """Sweeps in order of distance from the roots, so that one can raise a whole path."""
     policy, lift = current.policy.copy(), np.zeros(mdp.size)
     order, depth, _ = current.way
     enough = RESIDUAL * float(np.abs(current.gains.high).max())
@@ -53,7 +53,7 @@ def by_gauss_seidel(mdp: Mdp, current: Evaluation, advantage: Floats) -> Int64s:
             sweep(mdp.rows, advantage, states, states)
         return policy
 
-    # A window's states lie scattered in memory, and a compact copy of their rows is read far sooner.
+    # A window's states lie scattered in memory, so a compact copy of their rows is quicker.
     @lru_cache(windows.widest // _BLOCK + 2)
     def block(base: int) -> tuple[Rows, Floats]:
         states = order[base : base + _BLOCK].astype(np.int64)

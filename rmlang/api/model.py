@@ -281,7 +281,7 @@ class Model:
         gave_up = isinstance(self._attempt, str) and self._attempt in ("slow", "imprecise")
         if self._attempt is None or (wanted and gave_up):
             from rmlang.analysis.diameters import diameters
-            from rmlang.analysis.farthest import NotQuickError
+            from rmlang.analysis.max_hitting_times import NotQuickError
 
             try:
                 found = diameters(self._task, not wanted, progress or (lambda done, total: None))

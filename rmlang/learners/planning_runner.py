@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang import limits
-from rmlang.analysis.graphs import closed_classes
+from rmlang.analysis.graphs import strong_components
 from rmlang.analysis.mdp import product_mdp
 from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.jit import inlined
@@ -230,15 +230,6 @@ def _depths(table: MachineTable) -> Int64s:
 
 
 def _strong_components(task: Task) -> Int32s:
-    mdp, size = product_mdp(task.product), len(task.product.states)
-    if not closed_classes(mdp.rows, mdp.size, mdp.work).any():
-        return np.zeros(size, np.int32)
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import connected_components
-
-    rows = mdp.rows
-    graph = csr_array(
-        (rows.probability, rows.successor, rows.by_state(mdp.size)), (mdp.size, mdp.size), copy=True
-    )
-    graph.sum_duplicates()
-    return np.asarray(connected_components(graph, connection="strong")[1][:size], np.int32)
+    mdp = product_mdp(task.product)
+    component, _ = strong_components(mdp.rows.by_state(mdp.size), mdp.rows.successor, mdp.work)
+    return component[: len(task.product.states)]

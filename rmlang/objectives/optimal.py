@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.analysis.elimination import NotSolvedError
-from rmlang.analysis.evaluation import Pair, surplus
+from rmlang.analysis.evaluation import DoubleDouble, surplus
 from rmlang.analysis.gain import PRECISION, optimise
 from rmlang.analysis.graphs import UNREACHED, Approach, approach, head_for
 from rmlang.analysis.mdp import Mdp
@@ -53,7 +53,7 @@ def sweep_order(product: Product, discount: float = 1.0) -> tuple[Int64s, Int32s
         return np.arange(size), np.zeros(size, np.int32)
     mdp = episodic_mdp(product, discount)
     way = _way_to(mdp, _goal(mdp))
-    order = np.append(way.order, np.flatnonzero(way.depth[:size] == UNREACHED))
+    order: Int64s = np.append(way.order, np.flatnonzero(way.depth[:size] == UNREACHED))
     return order, np.minimum(way.depth[order], way.depth[way.order[-1]] + 1)
 
 
@@ -117,7 +117,7 @@ def _first_policy(mdp: Mdp) -> Int64s:
 def _by_value_iteration(mdp: Mdp, depths: Int32s, leak: float) -> Best:
     """A second pass solves for what the first missed by rounding. Policy iteration comes last."""
     zero = np.zeros(mdp.size)
-    values, excess = Pair(zero, zero), mdp.reward
+    values, excess = DoubleDouble(zero, zero), mdp.reward
     for _ in range(2):
         change, policy, settled = value_iteration(mdp._replace(reward=excess), depths)
         if not settled:
@@ -160,9 +160,8 @@ def _certified_errors(
         return None
     if mixed:
         followed = with_rows(mdp, row_numbers(mdp)[:, :1] + policy[:, None])
-        size, _, settled = value_iteration(
-            followed._replace(reward=np.abs(followed.reward)), depths
-        )
+        absolute = followed._replace(reward=np.abs(followed.reward))
+        size, _, settled = value_iteration(absolute, depths)
         if not settled or _too_vague(mdp, values, share * size):
             return None
     errors: Floats = share * size
@@ -170,7 +169,7 @@ def _certified_errors(
 
 
 def _too_vague(mdp: Mdp, values: Floats, errors: Floats) -> bool:
-    """If a policy lingers among rewards that cancel, a share of their sizes bounds nothing."""
+    """Whether the errors dwarf the values, as they do in long runs of rewards that cancel."""
     return bool(
         errors.max() > _VAGUEST * (np.abs(values).max() + np.abs(mdp.reward).max()) + UNDERFLOW
     )

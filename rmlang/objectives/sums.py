@@ -6,9 +6,9 @@ from contextlib import contextmanager, suppress
 import numpy as np
 from attrs import evolve
 
-from rmlang.analysis.chain import EFFORTS, Chain
+from rmlang.analysis.chain import EFFORTS, StoppedChain
 from rmlang.analysis.elimination import NotSolvedError, Sparse
-from rmlang.analysis.evaluation import Pair, surplus
+from rmlang.analysis.evaluation import DoubleDouble, surplus
 from rmlang.analysis.gain import PRECISION, imprecise
 from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Floats, Int32s, Int64s
@@ -104,7 +104,7 @@ class Sums:
     def _refined(self, reward: Floats, slack: float = 0.0) -> tuple[Floats, Floats]:
         """The sums and a bound on their residual, which is rounding or `slack` of the reward."""
         zero = np.zeros(len(reward))
-        values, missed = Pair(zero, zero), reward
+        values, missed = DoubleDouble(zero, zero), reward
         for _ in range(_MOST_REFINEMENTS):
             values = values.plus(self._solve(missed))
             excess, noise = surplus(self._rows, values, reward[:, None], zero)
@@ -117,7 +117,7 @@ class Sums:
         raise NotSolvedError
 
     def _eliminate_directly(self) -> bool:
-        """In the order of the states. For a chain that fills little, this beats choosing one."""
+        """Tries complete elimination with the states as numbered, which suits a thin chain."""
         start, successor, probability = self._rows
         moves = Rows(start, successor, probability * self._counted.repeat(start[1:] - start[:-1]))
         size = len(self._counted)
@@ -130,10 +130,11 @@ class Sums:
         return bool(self._solve(self._counted).max() < _LONGEST)
 
     def _try_harder(self) -> None:
+        """Factorises the chain again, and drops fewer entries."""
         while self._effort + 1 < len(EFFORTS):
             self._effort += 1
             try:
-                chain = Chain(self._rows, self.roots, self._effort, self._work, _LEAK)
+                chain = StoppedChain(self._rows, self.roots, self._effort, self._work, _LEAK)
             except NotSolvedError:
                 continue
             self._solve, self.exact = chain.total, chain.exact

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 from scipy import sparse
 
 import rmlang
-from rmlang.analysis import farthest
+from rmlang.analysis import max_hitting_times
 from rmlang.cli import main
 from tests.analysis.models import random_model, transition_matrix
 
@@ -37,7 +37,7 @@ def test_the_summary_is_readable():
 
 
 def test_diameters_are_left_out_with_a_word_until_asked_for(monkeypatch):
-    monkeypatch.setattr(farthest, "_QUICK", 1e3)
+    monkeypatch.setattr(max_hitting_times, "_QUICK", 1e3)
     assert "--diameters computes them" in compile_("riverswim").stdout
     result = compile_("riverswim", "--json")
     assert "--diameters computes them" in result.stderr

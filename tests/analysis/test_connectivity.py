@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 import rmlang
 from rmlang.analysis.connectivity import require_learnable
-from rmlang.analysis.graphs import closed_classes
+from rmlang.analysis.graphs import closed_classes, strong_components
 from rmlang.analysis.mdp import product_mdp
 from tests.analysis.models import random_product, transition_matrix
 
@@ -167,3 +168,15 @@ def test_only_the_aim_is_named_beside_a_failure():
         s -> t on end;  t -> crashed on end reward -9;  t -> done otherwise""")
     (warning,) = model.warnings
     assert (warning.span.text, "crashed" in warning.message) == ("done", False)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_strong_components_agree_with_scipy(seed):
+    edges = np.random.default_rng(seed).random((40, 40)) < 0.04
+    graph = csr_array(edges)
+    component, is_closed = strong_components(graph.indptr.astype(np.int64), graph.indices, 0)
+    count, expected = connected_components(graph, connection="strong")
+    together = expected[:, None] == expected
+    assert ((component[:, None] == component) == together).all()
+    leaving = component[(edges & ~together).any(axis=1)]
+    assert is_closed.tolist() == [number not in leaving for number in range(count)]

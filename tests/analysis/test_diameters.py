@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import rmlang
-from rmlang.analysis import farthest
+from rmlang.analysis import max_hitting_times
 from rmlang.analysis.hitting import hitting_times
 from tests.analysis.models import (
     linear_program_times,
@@ -155,7 +155,7 @@ def test_diameters_range_over_the_closed_class():
 
 
 def test_slow_diameters_wait_to_be_asked_for_and_report_progress(monkeypatch):
-    monkeypatch.setattr(farthest, "_QUICK", 1e3)
+    monkeypatch.setattr(max_hitting_times, "_QUICK", 1e3)
     model, reports = rmlang.load("two_rooms").compile(), []
     assert model.summary()["diameters_absent"] == "slow"
     model.diameters(lambda *report: reports.append(report))

@@ -26,7 +26,7 @@ class NotQuickError(Exception):
     """The times would take more than a few seconds."""
 
 
-class Farthest(NamedTuple):
+class MaxHittingTimes(NamedTuple):
     between: Floats  # [groups, groups]: from a state of one group to a state of the other
     local: Floats  # [S]: from one possible successor of a state to another
 
@@ -35,12 +35,15 @@ def may_be_quick(mdp: Mdp) -> bool:
     return _sweep_work(mdp) * _LEAST_SWEEPS * (mdp.size / _BATCH) <= _QUICK
 
 
-def farthest(
+def max_hitting_times(
     mdp: Mdp, group: Int64s, groups: int, only_if_quick: bool, advance: Callable[[int], None]
-) -> Farthest:
-    """`group` is a rising number for each state but the restart. `advance` counts targets."""
+) -> MaxHittingTimes:
+    """The longest hitting times between groups of states, and among each state's successors.
+
+    `group` is a rising number for each state but the restart. `advance` counts finished targets.
+    """
     count = len(group)
-    found = Farthest(np.zeros((groups, groups)), np.zeros(count))
+    found = MaxHittingTimes(np.zeros((groups, groups)), np.zeros(count))
     if count == 1:
         advance(1)
         return found
