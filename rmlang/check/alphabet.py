@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from rmlang.check.blocks import listed_names
 from rmlang.check.names import Name, Names
 from rmlang.check.scope import Scope
-from rmlang.check.unknown import CONSTANT_HINTS
+from rmlang.check.unknown_names import CONSTANT_HINTS
 from rmlang.diagnostics import Span, error
 from rmlang.syntax.tree import Node
 

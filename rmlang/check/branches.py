@@ -5,13 +5,13 @@ from collections.abc import Callable
 from attrs import evolve
 
 from rmlang.check.blocks import block_scope, unroll
+from rmlang.check.dependencies import constant
 from rmlang.check.expressions import reading
 from rmlang.check.names import duplicate
 from rmlang.check.report import AlreadyReported
 from rmlang.check.rewards import check_reward
 from rmlang.check.rules import check_updates
 from rmlang.check.scope import Scope
-from rmlang.check.timing import constant
 from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.evaluate import constant_value
 from rmlang.ir.expressions import Constant, Expression

@@ -2,8 +2,8 @@
 
 from rmlang.check.blocks import block_scope, require_expandable, unroll
 from rmlang.check.expressions import fixed, spread_names
+from rmlang.check.machine_under_test import MachineUnderTest
 from rmlang.check.scope import Scope
-from rmlang.check.subject import Subject
 from rmlang.diagnostics import error
 from rmlang.ir.formulas import Connective
 from rmlang.ir.spec import Claim, ExpectedGain, ExpectedValue, Property, Test, TraceStep
@@ -12,7 +12,7 @@ from rmlang.syntax.tree import Node
 _EXACT = 1e-9
 
 
-def check_test(node: Node, outer: Scope, machine: Subject | None) -> Test:
+def check_test(node: Node, outer: Scope, machine: MachineUnderTest | None) -> Test:
     name, block = node.children[0], node.children[-1]
     if machine is None:
         raise error("no-machine", "a test needs a machine, and this spec has none", node.head)
@@ -32,7 +32,7 @@ def check_test(node: Node, outer: Scope, machine: Subject | None) -> Test:
     return Test(name.string, tuple(claims), bool(claims), name.span)
 
 
-def _claim(node: Node, scope: Scope, machine: Subject) -> Claim:
+def _claim(node: Node, scope: Scope, machine: MachineUnderTest) -> Claim:
     if node.kind == "step":
         return _step(node, scope, machine)
     if node.kind == "gain":
@@ -49,7 +49,7 @@ def _claim(node: Node, scope: Scope, machine: Subject) -> Claim:
     return Property(Connective("not", (happens,)), node.span)
 
 
-def _step(node: Node, scope: Scope, machine: Subject) -> TraceStep:
+def _step(node: Node, scope: Scope, machine: MachineUnderTest) -> TraceStep:
     names = [name for part in node.children[0].children for name in spread_names(part, scope)]
     state, reward = node.part("arrival"), node.part("reward")
     return TraceStep(

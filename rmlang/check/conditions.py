@@ -3,9 +3,9 @@
 from attrs import evolve
 
 from rmlang.check.alphabet import Alphabet
+from rmlang.check.dependencies import constant
 from rmlang.check.expressions import reading
 from rmlang.check.scope import Scope
-from rmlang.check.timing import constant
 from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.expressions import Apply, Expression, Read
 from rmlang.ir.walk import MACHINE, reads

@@ -9,14 +9,14 @@ from typing import cast
 
 from rmlang import limits
 from rmlang.check import lists
+from rmlang.check.dependencies import constant, prime, restrict
 from rmlang.check.enums import DIRECTION_NAMES, comparable, member, positions, unify
 from rmlang.check.functions import Call, function, require_arguments
 from rmlang.check.lists import Operand
 from rmlang.check.names import Name, Names
 from rmlang.check.report import Lazy
 from rmlang.check.scope import Binding, Definition, Scope
-from rmlang.check.timing import constant, prime, restrict
-from rmlang.check.unknown import unknown_name
+from rmlang.check.unknown_names import unknown_name
 from rmlang.check.values import (
     Items,
     Range,

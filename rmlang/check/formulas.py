@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, cast
 
 from rmlang import limits
+from rmlang.check.dependencies import constant
 from rmlang.check.expressions import call_scope, fixed, generated, one_name, reading, spread_names
 from rmlang.check.names import Name
 from rmlang.check.scope import Definition, Scope
-from rmlang.check.timing import constant
 from rmlang.check.values import Items, Range
 from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.formulas import FALSE, TRUE, Connective, Enters, Formula, Holds, Pays, Satisfies

@@ -9,11 +9,11 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from rmlang.arrays import Int64s
+from rmlang.check.dependencies import constant
 from rmlang.check.enums import convert
 from rmlang.check.lists import Operand, count, items, place_in_enum
 from rmlang.check.moves import landing
 from rmlang.check.scope import Scope
-from rmlang.check.timing import constant
 from rmlang.check.values import Items, Range, apply, expect, look_up, mismatch, number_type, single
 from rmlang.diagnostics import RmlangError, did_you_mean, error, spell_list
 from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression, Operator

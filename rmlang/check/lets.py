@@ -11,7 +11,7 @@ from rmlang.check.expressions import value_of
 from rmlang.check.names import duplicate
 from rmlang.check.report import Lazy
 from rmlang.check.scope import Binding, Definition, Scope
-from rmlang.check.unknown import CONSTANT_HINTS
+from rmlang.check.unknown_names import CONSTANT_HINTS
 from rmlang.check.values import Items, Value
 from rmlang.syntax.tree import Node
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.arrays import Int64s
+from rmlang.check.dependencies import constant
 from rmlang.check.enums import comparable, contains, convert, member, unify
 from rmlang.check.names import Name, Names
 from rmlang.check.scope import Scope
-from rmlang.check.timing import constant
 from rmlang.check.values import Items, Range, Value, apply, expect, look_up, mismatch, single
 from rmlang.diagnostics import error
 from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression

@@ -10,12 +10,12 @@ from rmlang.check.claims import check_test
 from rmlang.check.imports import Files, Reader
 from rmlang.check.lets import declare_lets
 from rmlang.check.machine import MachineChecker
+from rmlang.check.machine_under_test import MachineUnderTest
 from rmlang.check.names import Names, duplicate
 from rmlang.check.objective import check_objective, parse_objective
 from rmlang.check.params import check_requirement, declare_params, param_texts, param_values
 from rmlang.check.report import Abandoned, Report
 from rmlang.check.scope import Context, Scope
-from rmlang.check.subject import Subject
 from rmlang.check.sums import parts_of, summed
 from rmlang.check.world import WorldChecker
 from rmlang.diagnostics import Diagnostic, RmlangError, Source, did_you_mean, error, spell_list
@@ -171,7 +171,7 @@ def _check(
         if machine:
             labels = world_checker.labels if world_checker else None
             machine_ir, checkers = _check_machine(machine, files, scope, labels)
-            subject = Subject(machine.children[0].text, checkers)
+            subject = MachineUnderTest(machine.children[0].text, checkers)
             # The tests at the top level are about a sum, and would not hold of its parts.
             outer = subject.scope(scope)
             tests = [] if is_part else [(node, outer) for node, _ in tests]

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from rmlang.check import lists
+from rmlang.check.dependencies import constant
 from rmlang.check.expressions import fixed, value_of
 from rmlang.check.imports import Files
 from rmlang.check.names import duplicate
 from rmlang.check.report import Lazy
 from rmlang.check.scope import Binding, Scope
-from rmlang.check.timing import constant
 from rmlang.check.values import Items, Range, Value, describe, is_number, mismatch
 from rmlang.diagnostics import (
     Diagnostic,

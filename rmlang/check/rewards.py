@@ -2,10 +2,10 @@
 
 from typing import Literal, cast
 
+from rmlang.check.dependencies import constant
 from rmlang.check.expressions import reading
 from rmlang.check.functions import DISTRIBUTIONS, require_arguments
 from rmlang.check.scope import Scope
-from rmlang.check.timing import constant
 from rmlang.check.values import apply
 from rmlang.ir.expressions import Constant, Expression
 from rmlang.ir.machine import Reward

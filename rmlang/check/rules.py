@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 from rmlang.check.blocks import block_scope, unroll
+from rmlang.check.dependencies import constant, restrict
 from rmlang.check.enums import convert
 from rmlang.check.expressions import reading, spread_names, value_of
 from rmlang.check.moves import landing
 from rmlang.check.names import Names, duplicate
 from rmlang.check.report import AlreadyReported
 from rmlang.check.scope import Scope
-from rmlang.check.timing import constant, restrict
-from rmlang.check.unknown import unknown_name
+from rmlang.check.unknown_names import unknown_name
 from rmlang.check.values import single
 from rmlang.check.variables import assigned_value
 from rmlang.diagnostics import error

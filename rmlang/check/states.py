@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from rmlang.check.dependencies import constant
 from rmlang.check.expressions import one_name, spread_names, value_of
 from rmlang.check.names import Name, duplicate
 from rmlang.check.scope import Scope
-from rmlang.check.timing import constant
 from rmlang.check.values import single
 from rmlang.check.variables import assigned_value
 from rmlang.diagnostics import error

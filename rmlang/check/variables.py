@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from rmlang.check.dependencies import constant
 from rmlang.check.enums import convert
 from rmlang.check.expressions import reading, value_of
 from rmlang.check.lists import bounds
@@ -9,7 +10,6 @@ from rmlang.check.maps import read_map
 from rmlang.check.names import duplicate
 from rmlang.check.report import Lazy, Report
 from rmlang.check.scope import Binding, Scope
-from rmlang.check.timing import constant
 from rmlang.check.values import Range, Value, mismatch, single
 from rmlang.diagnostics import Diagnostic, Source, Span, error, spell_list
 from rmlang.ir.expressions import Enum, Expression, Lookup, Read, Type

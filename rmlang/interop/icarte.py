@@ -17,9 +17,9 @@ from rmlang.ir.expressions import Constant
 from rmlang.ir.formulas import Connective, Formula, Holds
 from rmlang.ir.machine import Edge, Machine, Rank, Reward
 from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
+from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.guards import fold, labels_read
 from rmlang.logic.printing import label_set_text, machine_text
-from rmlang.logic.shortening import Shortener
 from rmlang.syntax.lexer import RESERVED
 from rmlang.verify.findings import named, warning, without_flood
 
@@ -77,7 +77,7 @@ class _Conversion:
             yield warning("idle-edge", message, edge.span)
 
     def machine(self, name: str) -> Machine:
-        shortener, edges = Shortener(self._diagrams, self._label), []
+        writer, edges = GuardWriter(self._diagrams, self._label), []
         number = {state: index for index, state in enumerate(self._states + self._finals)}
         for state, matching in self._matchings.items():
             branches = [
@@ -88,7 +88,7 @@ class _Conversion:
             if not self._stays and matching.unmatched != NOTHING:
                 branches.append((len(number), NO_PAYMENT, matching.unmatched))
             for target, payment, region in branches:
-                guard = fold(shortener.guard(region), self._renamed)
+                guard = fold(writer.guard(region), self._renamed)
                 edges.append(Edge(number[state], target, Rank.OWN, guard, _reward(payment)))
         fails = any(edge.target == len(number) for edge in edges)
         return Machine(

@@ -20,7 +20,7 @@ _UFUNCS: dict[str, Any] = {
 }  # fmt: skip
 
 
-class Values(NamedTuple):
+class Evaluation(NamedTuple):
     """Arrays or scalars that broadcast to the steps. `data` means nothing where `fault` holds."""
 
     data: Any
@@ -34,13 +34,13 @@ class Values(NamedTuple):
         return self.data if self.fault is None else self.data | self.fault
 
 
-class _Memo(dict[Expression, Values]):
+class _Memo(dict[Expression, Evaluation]):
     """Past a budget, it keeps only what has been computed twice, and so is shared."""
 
     room = 2**26
     computed: set[Expression] | None = None
 
-    def __setitem__(self, node: Expression, values: Values) -> None:
+    def __setitem__(self, node: Expression, values: Evaluation) -> None:
         self.room -= values.data.nbytes
         if self.room < 0:
             self.computed = self.computed or set()
@@ -65,9 +65,9 @@ class Evaluator:
         self._columns: dict[tuple[int, bool], Any] = {}
         self._known = _Memo()
 
-    def __call__(self, expression: Expression) -> Values:
+    def __call__(self, expression: Expression) -> Evaluation:
         if isinstance(expression, Constant):
-            return Values(_dtype(expression.type)(expression.value))
+            return Evaluation(_dtype(expression.type)(expression.value))
         with np.errstate(all="ignore"):
             return fold(expression, self._visit, self._known)
 
@@ -77,7 +77,7 @@ class Evaluator:
             self._columns[key] = self._valuations[:, variable][self._rows[primed]]
         return self._columns[key]
 
-    def _visit(self, node: Expression) -> Visit[Values]:
+    def _visit(self, node: Expression) -> Visit[Evaluation]:
         if isinstance(node, Constant):
             return self(node)
         if isinstance(node, Read):
@@ -88,7 +88,7 @@ class Evaluator:
             data, fault = yield from _look_up(node)
         else:
             data, fault = yield from _OPERATORS.get(node.operator, _arithmetic)(node)
-        return Values(np.asarray(data, _dtype(node.type)), fault)
+        return Evaluation(np.asarray(data, _dtype(node.type)), fault)
 
 
 def _dtype(kind: Type) -> Any:
@@ -109,19 +109,19 @@ def _outside(index: Any, size: int) -> Any:
     return np.asarray(index, np.int64).view(np.uint64) >= size
 
 
-def _look_up(node: Lookup) -> Visit[Values]:
+def _look_up(node: Lookup) -> Visit[Evaluation]:
     if not node.table.size:
-        return Values(0, np.True_)
+        return Evaluation(0, np.True_)
     place, fault = None, None
     for operand, size in zip(node.indices, node.table.shape, strict=True):
         index = yield operand
         fault = _joined(_joined(fault, index.fault), _outside(index.data, size))
         place = index.data if place is None else place * size + index.data
     data = node.table.take(np.asarray(place), mode="clip")
-    return Values(data, fault if node.missing is None else _joined(fault, data < 0))
+    return Evaluation(data, fault if node.missing is None else _joined(fault, data < 0))
 
 
-def _connective(node: Apply) -> Visit[Values]:
+def _connective(node: Apply) -> Visit[Evaluation]:
     is_and = node.operator == "and"
     undecided, fault = np.True_, None
     for operand in node.operands:
@@ -130,19 +130,19 @@ def _connective(node: Apply) -> Visit[Values]:
         undecided = undecided & (values.data if is_and else ~values.data)
         if not np.count_nonzero(undecided):
             break
-    return Values(undecided if is_and else ~undecided, fault)
+    return Evaluation(undecided if is_and else ~undecided, fault)
 
 
-def _conditional(node: Apply) -> Visit[Values]:
+def _conditional(node: Apply) -> Visit[Evaluation]:
     condition = yield node.operands[0]
     then = yield node.operands[1]
     otherwise = yield node.operands[2]
     fault = _joined(condition.fault, then.fault, condition.data)
     fault = _joined(fault, otherwise.fault, ~condition.data)
-    return Values(np.where(condition.data, then.data, otherwise.data), fault)
+    return Evaluation(np.where(condition.data, then.data, otherwise.data), fault)
 
 
-def _select(node: Apply) -> Visit[Values]:
+def _select(node: Apply) -> Visit[Evaluation]:
     items = node.operands[1:]
     index = yield node.operands[0]
     outside = _outside(index.data, len(items))
@@ -151,7 +151,7 @@ def _select(node: Apply) -> Visit[Values]:
         item = yield items[position]
         chosen = index.data == position
         data, fault = np.where(chosen, item.data, data), _joined(fault, item.fault, chosen)
-    return Values(data, fault)
+    return Evaluation(data, fault)
 
 
 def _compared(name: str, left: Any, right: Any) -> Any:
@@ -162,13 +162,15 @@ def _compared(name: str, left: Any, right: Any) -> Any:
     return COMPARISONS[name](left, right)
 
 
-def _comparison(node: Apply) -> Visit[Values]:
+def _comparison(node: Apply) -> Visit[Evaluation]:
     left = yield node.operands[0]
     right = yield node.operands[1]
-    return Values(_compared(node.operator, left.data, right.data), _joined(left.fault, right.fault))
+    return Evaluation(
+        _compared(node.operator, left.data, right.data), _joined(left.fault, right.fault)
+    )
 
 
-def _membership(node: Apply) -> Visit[Values]:
+def _membership(node: Apply) -> Visit[Evaluation]:
     value = yield node.operands[0]
     found, fault, constants = np.False_, value.fault, []
     for operand in node.operands[1:]:
@@ -181,20 +183,20 @@ def _membership(node: Apply) -> Visit[Values]:
     if constants:
         listed = np.sort(constants)
         found = found | (listed.take(listed.searchsorted(value.data), mode="clip") == value.data)
-    return Values(found, fault)
+    return Evaluation(found, fault)
 
 
-def _unary(node: Apply) -> Visit[Values]:
+def _unary(node: Apply) -> Visit[Evaluation]:
     data, fault = yield node.operands[0]
     rounds_real = node.operator in ("floor", "ceil") and data.dtype == np.float64
     if rounds_real:
         fault = _joined(fault, abs(data) >= float(_LARGEST))
     elif node.operator != "not":
         data = np.asarray(data, _dtype(node.type))
-    return Values(_UFUNCS[node.operator](data), fault)
+    return Evaluation(_UFUNCS[node.operator](data), fault)
 
 
-def _partial_function(node: Apply) -> Visit[Values]:
+def _partial_function(node: Apply) -> Visit[Evaluation]:
     """Python's own function, on each distinct argument. NumPy's can differ in the last bit."""
     function = PARTIAL_FUNCTIONS[node.operator][0]
     arguments, fault = [], None
@@ -215,10 +217,10 @@ def _partial_function(node: Apply) -> Visit[Values]:
         except (ValueError, OverflowError):
             undefined[number] = True
     inverse = inverse.reshape(np.shape(place))
-    return Values(results[inverse], _joined(fault, undefined[inverse]))
+    return Evaluation(results[inverse], _joined(fault, undefined[inverse]))
 
 
-def _arithmetic(node: Apply) -> Visit[Values]:
+def _arithmetic(node: Apply) -> Visit[Evaluation]:
     name, dtype = node.operator, _dtype(node.type)
     data, fault = yield node.operands[0]
     data = np.asarray(data, dtype)
@@ -237,7 +239,7 @@ def _arithmetic(node: Apply) -> Visit[Values]:
             fault = _joined(fault, right == 0)
         else:
             fault = _joined(fault, _overflows(name, left, right))
-    return Values(data, fault)
+    return Evaluation(data, fault)
 
 
 def _overflows(name: str, left: Any, right: Any) -> Any:

@@ -4,9 +4,9 @@ from attrs import evolve
 
 from rmlang.ir.machine import Machine, Rank
 from rmlang.logic.clashes import clashes
+from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.printing import machine_text
 from rmlang.logic.regions import Regions
-from rmlang.logic.shortening import Shortener
 
 
 def expanded_text(machine: Machine) -> str:
@@ -16,7 +16,7 @@ def expanded_text(machine: Machine) -> str:
     # Alone, edges may not clash even on label sets that the machine's world never emits. And an
     # unfolded state has its own copies of `any` edges, whose rank no text can give them.
     regions = Regions(machine)
-    guard = Shortener(regions.diagrams, machine.labels).guard
+    guard = GuardWriter(regions.diagrams, machine.labels).guard
     edges = tuple(
         evolve(edge, source=state, rank=Rank.OWN, guard=guard(region))
         for state in range(len(machine.states))

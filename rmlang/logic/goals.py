@@ -12,9 +12,9 @@ from rmlang.diagnostics import Span, error
 from rmlang.ir.formulas import Formula
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward
 from rmlang.logic.diagrams import EVERYTHING, NOTHING, Diagrams, label_groups
+from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.guards import labels_read
 from rmlang.logic.progression import Progression
-from rmlang.logic.shortening import Shortener
 
 _DONE, _FAILED = -1, -2
 _LIMIT_HINT = "declare `exclusive labels` that never hold together, or simplify the goal"
@@ -55,7 +55,7 @@ def goal_machine(
     fails = any(_FAILED in targets for targets in regions)
     number = {_DONE: 0 if repeat else count, _FAILED: count + 1}
     labels = tuple(labels or labels_read([goal]))
-    guard = Shortener(minimal.diagrams, labels).guard
+    guard = GuardWriter(minimal.diagrams, labels).guard
     edges = tuple(
         Edge(
             state, number.get(target, target), Rank.OWN, guard(region),
@@ -81,20 +81,20 @@ def goal_machine(
 def _progress(diagrams: Diagrams, goal: Formula) -> _Automaton:
     progression = Progression(diagrams, goal)
     step = progression.stepper()
-    debts, state_of = [progression.start], {progression.start: 0, NOTHING: _FAILED}
+    obligations, state_of = [progression.start], {progression.start: 0, NOTHING: _FAILED}
     steps, target, seen = list[int](), dict[int, int](), set[int]()
-    for debt in debts:
-        steps.append(step(debt))
+    for obligation in obligations:
+        steps.append(step(obligation))
         nodes = diagrams.nodes_under(steps[-1:], lambda n: n not in seen and diagrams.asks_label(n))
         seen.update(nodes)
         for leaf in [steps[-1], *_children(diagrams, nodes)]:
             if leaf not in seen and leaf not in target:
                 satisfied, owed = progression.outcome(leaf)
                 if not satisfied and owed not in state_of:
-                    state_of[owed] = len(debts)
-                    debts.append(owed)
+                    state_of[owed] = len(obligations)
+                    obligations.append(owed)
                 target[leaf] = _DONE if satisfied else state_of[owed]
-        limits.GOAL_STATES.require(len(debts), diagrams.subject, diagrams.span, _LIMIT_HINT)
+        limits.GOAL_STATES.require(len(obligations), diagrams.subject, diagrams.span, _LIMIT_HINT)
     return _Automaton(diagrams, dict(enumerate(steps)), sorted(seen), target)
 
 

@@ -1,15 +1,16 @@
 """LTLf by formula progression: what a trace still owes after each step.
 
-A *debt* is a diagram over one variable for each formula that the rest of the trace may have to
-satisfy. Its *step* is a diagram that asks the labels of one step, then whether that is the last:
+An *obligation* is what the rest of the trace must satisfy. It is a diagram, with one variable
+owes(f) for each subformula f. Its *step* is a diagram that asks for the labels of one step, and
+then whether that step is the last:
 
     next f       = not last and owes(f)
     eventually f = f or (not last and owes(eventually f))
     always f     = f and (last or owes(always f))
     f until g    = g or (f and not last and owes(f until g))
 
-`f then g` follows f's own debt. If a trace could end here and satisfy f, the step is `next g`.
-Otherwise it is `next (d then g)`, where d is what f still owes. Each such d has a variable.
+`f then g` follows the obligation of f. If a trace could end here and satisfy f, the step is
+`next g`. Otherwise it is `next (d then g)`, where d is what f still owes. Each d has a variable.
 """
 
 from collections.abc import Callable
@@ -29,8 +30,9 @@ class Progression:
         # Equal subformulas share a number. Each is an atom, or an operator on earlier numbers.
         self._numbers: dict[Holds | Observed | tuple[str, tuple[int, ...]], int] = {}
         self._owed: dict[int, int] = {}  # a subformula's variable
-        self._waits: dict[tuple[int, int], int] = {}  # the variable of two debts joined by `then`
-        self._waiting: dict[int, tuple[int, int]] = {}  # those debts, by that variable's level
+        # The variable of two obligations joined by `then`, and the two by that variable's level.
+        self._waits: dict[tuple[int, int], int] = {}
+        self._waiting: dict[int, tuple[int, int]] = {}
         self.start = self._owes(fold(formula, self._number))
 
     def _number(self, part: Formula, operands: list[int]) -> int:
@@ -46,7 +48,7 @@ class Progression:
         return self._owed[number]
 
     def stepper(self, region: Callable[[Observed], int] | None = None) -> Step:
-        """From debts to their steps. `region` says on which label sets another atom holds."""
+        """The step of each obligation. `region` says where an atom that is no label holds."""
         diagrams, steps = self._diagrams, list[int]()
         for key, number in self._numbers.items():
             if isinstance(key, tuple):
@@ -60,26 +62,26 @@ class Progression:
         image = {NOTHING: NOTHING, EVERYTHING: EVERYTHING}
 
         @cache
-        def step(debt: int) -> int:
-            for node in diagrams.nodes_under([debt], lambda node: node not in image):
+        def step(obligation: int) -> int:
+            for node in diagrams.nodes_under([obligation], lambda node: node not in image):
                 level = diagrams.level[node]
                 if level not in replacement:
                     first, second = self._waiting[level]
                     replacement[level] = self._then(step(first), second)
                 low, high = image[diagrams.low[node]], image[diagrams.high[node]]
                 image[node] = diagrams.choose(replacement[level], high, low)
-            return image[debt]
+            return image[obligation]
 
         return step
 
     def _then(self, first: int, second: int) -> int:
-        """The step of `f then g`, from the step of f and the debt of g."""
+        """The step of `f then g`, from the step of f and the obligation of g."""
         diagrams = self._diagrams
         image = {}
         for remainder in diagrams.examples(first):
             satisfied, owed = self.outcome(remainder)
-            debt = second if satisfied else self._waits_for(owed, second)
-            image[remainder] = diagrams.both(self._last ^ 1, debt)
+            obligation = second if satisfied else self._waits_for(owed, second)
+            image[remainder] = diagrams.both(self._last ^ 1, obligation)
         for node in diagrams.nodes_under([first], diagrams.asks_label):
             low, high = image[diagrams.low[node]], image[diagrams.high[node]]
             image[node] = diagrams.node(diagrams.level[node], low, high)
@@ -87,7 +89,7 @@ class Progression:
         return image[first]
 
     def _waits_for(self, first: int, second: int) -> int:
-        """The debt `first then second`."""
+        """The obligation `first then second`."""
         if (first, second) not in self._waits:
             variable = self._waits[first, second] = self._diagrams.variable()
             self._waiting[self._diagrams.level[variable]] = first, second
@@ -110,7 +112,7 @@ class Progression:
         return self._diagrams.connect(operator, now)
 
     def outcome(self, remainder: int) -> tuple[bool, int]:
-        """From a step whose labels are read: whether a trace may end here, and the next debt."""
+        """Once a step's labels are read: whether a trace may end here, and what it still owes."""
         diagrams = self._diagrams
         if diagrams.level[remainder] != diagrams.level[self._last]:
             return remainder == EVERYTHING, remainder

@@ -16,10 +16,10 @@ from rmlang.ir.machine_values import Valuation
 from rmlang.ir.state_names import joined
 from rmlang.logic.chances import edge_with
 from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
+from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.printing import reward_text
 from rmlang.logic.regions import Regions, guards_of
 from rmlang.logic.reward_sums import added
-from rmlang.logic.shortening import Shortener
 
 _State = tuple[int, ...]  # of each part
 _Origins = tuple[Edge | StepReward, ...]
@@ -77,7 +77,7 @@ class _Sum:
             k: v for part in parts for k, v in zip(part.labels, part.label_spans, strict=False)
         }
         labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
-        guard = Shortener(self._diagrams, labels).guard
+        guard = GuardWriter(self._diagrams, labels).guard
         edges = tuple(
             self._edge(source, guard(region), moves, origins)
             for source, state in enumerate(states)

@@ -17,8 +17,8 @@ from rmlang.logic.regions import guards_of
 from rmlang.model import kernels
 from rmlang.model.classes import classify
 from rmlang.model.episodes import ending_on
+from rmlang.model.faults import raise_distinct
 from rmlang.model.machine import MachineTable
-from rmlang.model.problems import raise_distinct
 from rmlang.model.product import Product
 from rmlang.model.rewards import foreign_reads, mean_rewards, unpayable_rewards
 from rmlang.model.rows import Rows

@@ -18,9 +18,9 @@ from rmlang import limits
 from rmlang.arrays import Int64s
 from rmlang.ir import world as ir
 from rmlang.model.codes import Coding
+from rmlang.model.faults import Fault, Steps, report
 from rmlang.model.labelling import label_everywhere, label_transitions
-from rmlang.model.outcomes import Mover, Moves, joined
-from rmlang.model.problems import Problem, Steps, report
+from rmlang.model.outcomes import Moves, RuleApplier, joined
 from rmlang.model.rows import Rows, merged_rows, offsets, reachable, restricted
 from rmlang.model.rules import choose_rules, pins_of
 from rmlang.model.starts import off_walls, start_valuations
@@ -50,7 +50,7 @@ def build_world(world: ir.World) -> World:
 
 class _Expansion(NamedTuple):
     steps: Steps
-    problems: list[Problem]  # complete once the chunks have been gone through
+    faults: list[Fault]  # complete once the chunks have been gone through
     outcome_count: int
     chunks: Iterator[tuple[int, int, Moves]]  # the moves of the rows from and up to these
 
@@ -72,10 +72,10 @@ class _Explorer:
         self._require(len(start_codes), 0)
         codes = self._candidates(start_codes)
         while True:
-            steps, problems, rows, strays = self._transitions(codes)
+            steps, faults, rows, strays = self._transitions(codes)
             starts = self.coding.positions(start_codes, self.coding.keys(codes))
             keep = reachable(rows, actions, starts)
-            report(problems, steps, keep)
+            report(faults, steps, keep)
             missed = strays.code[keep[strays.row // actions]]
             if not len(missed):
                 break
@@ -140,24 +140,24 @@ class _Explorer:
 
     def _expand(self, codes: Int64s) -> _Expansion:
         self._require(len(codes), 0)
-        world, problems = self._world, list[Problem]()
+        world, faults = self._world, list[Fault]()
         steps = Steps(world.variables, world.actions, self.coding.decode(codes))
-        rule_of = choose_rules(world, self._pins, steps, problems).ravel()
+        rule_of = choose_rules(world, self._pins, steps, faults).ravel()
         before = offsets(self._outcome_counts[rule_of])
         self._require(len(codes), before[-1])
         # A chunk pays for each outcome of its rules, so long rules need more rows in it.
         chunk = max(_CHUNK, min(8 * _CHUNK, 4_000 * int(self._outcome_counts.max())))
         cuts = np.searchsorted(before, np.arange(chunk, before[-1], chunk)).tolist()
         cuts = list(dict.fromkeys([0, *cuts, len(rule_of)]))
-        mover = Mover(world, self.coding, codes, steps, problems)
+        applier = RuleApplier(world, self.coding, codes, steps, faults)
         chunks = (
-            (first, end, mover.moves(first, rule_of[first:end])) for first, end in pairwise(cuts)
+            (first, end, applier.moves(first, rule_of[first:end])) for first, end in pairwise(cuts)
         )
-        return _Expansion(steps, problems, int(before[-1]), chunks)
+        return _Expansion(steps, faults, int(before[-1]), chunks)
 
-    def _transitions(self, codes: Int64s) -> tuple[Steps, list[Problem], Rows, Moves]:
+    def _transitions(self, codes: Int64s) -> tuple[Steps, list[Fault], Rows, Moves]:
         """The rows of the candidates, and the stray moves that lead to none of them."""
-        steps, problems, most, chunks = self._expand(codes)
+        steps, faults, most, chunks = self._expand(codes)
         row_start = np.zeros(len(codes) * len(steps.actions) + 1, np.int64)
         successor, probability = np.empty(most, np.int32), np.empty(most)
         keys, strays = self.coding.keys(codes), []
@@ -178,4 +178,4 @@ class _Explorer:
             filled = slice(row_start[first], row_start[end])
             successor[filled], probability[filled] = part.successor, part.probability
         rows = Rows(row_start, successor[: row_start[-1]], probability[: row_start[-1]])
-        return steps, problems, rows, joined(strays)
+        return steps, faults, rows, joined(strays)

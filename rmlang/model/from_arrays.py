@@ -9,9 +9,9 @@ from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.diagnostics import Diagnostic, error
 from rmlang.ir.probabilities import ROUNDING, SUM_TOLERANCE, sum_message
 from rmlang.ir.world import Variable
+from rmlang.model.faults import Fault, Steps, report
 from rmlang.model.given_labels import GivenLabels, as_array, given_labelling
 from rmlang.model.given_matrices import Entries, Layout, is_matrix_list, read_entries
-from rmlang.model.problems import Problem, Steps, report
 from rmlang.model.rows import Rows, merged_rows, reachable, restricted
 from rmlang.model.world import World
 
@@ -57,8 +57,8 @@ def checked_rows(p: Entries, steps: Steps, starts: Int64s, allowed: Bools) -> tu
     possible = p.row[is_possible], p.arrival[is_possible], p.value[is_possible]
     rows = merged_rows(*possible, len(allowed))
     reached = reachable(rows, p.actions, starts)
-    problems = _problems(p.row, p.value, len(allowed))
-    report((Problem(at[allowed[at]], explain) for at, explain in problems), steps, reached)
+    faults = _faults(p.row, p.value, len(allowed))
+    report((Fault(at[allowed[at]], explain) for at, explain in faults), steps, reached)
     return rows, reached
 
 
@@ -78,7 +78,7 @@ def labelled_world(
     )  # fmt: skip
 
 
-def _problems(row: Int64s, mass: Floats, row_count: int) -> list[Problem]:
+def _faults(row: Int64s, mass: Floats, row_count: int) -> list[Fault]:
     is_bad = ~np.isfinite(mass) | (mass < -ROUNDING)
     total = np.bincount(row, mass, minlength=row_count)
     is_off = abs(total - 1) > SUM_TOLERANCE
@@ -100,7 +100,7 @@ def _problems(row: Int64s, mass: Floats, row_count: int) -> list[Problem]:
             hint = "every action is available everywhere: let it stay in place"
         return Diagnostic("probability-sum", sum_message(total[at]), hint=hint)
 
-    return [Problem(row[is_bad], bad_entry), Problem(np.flatnonzero(is_off), wrong_sum)]
+    return [Fault(row[is_bad], bad_entry), Fault(np.flatnonzero(is_off), wrong_sum)]
 
 
 def start_distribution(start: Any, count: int) -> Floats:

@@ -13,8 +13,8 @@ from rmlang.ir.expressions import Action, Lookup, Read
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.world import Label
 from rmlang.model.classes import Classes, classify
+from rmlang.model.faults import Steps
 from rmlang.model.labelling import coarsest_labelling, label_everywhere, label_transitions
-from rmlang.model.problems import Steps
 from rmlang.model.rows import Rows
 from rmlang.model.world import Labelling
 

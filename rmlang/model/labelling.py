@@ -15,7 +15,7 @@ from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.walk import ACTION, ARRIVAL, SOURCE, nodes, reads
 from rmlang.ir.world import Label
 from rmlang.model.classes import Classes, Numbering, classify
-from rmlang.model.problems import Steps, raise_distinct
+from rmlang.model.faults import Steps, raise_distinct
 from rmlang.model.rows import Rows
 from rmlang.model.world import Labelling
 

@@ -20,7 +20,7 @@ from rmlang.ir.probabilities import (
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.world import Outcome, Rule, Update, World
 from rmlang.model.codes import Coding
-from rmlang.model.problems import Problem, Steps, chosen
+from rmlang.model.faults import Fault, Steps, chosen
 
 
 class Moves(NamedTuple):
@@ -38,14 +38,14 @@ def joined(parts: list[Moves]) -> Moves:
     return Moves(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class Mover:
-    """Applies rules to rows o·A + a. A faulty outcome leads nowhere, and leaves a problem."""
+class RuleApplier:
+    """Applies rules to rows o·A + a. A faulty outcome leads nowhere, and leaves a fault."""
 
     def __init__(
-        self, world: World, coding: Coding, codes: Int64s, steps: Steps, problems: list[Problem]
+        self, world: World, coding: Coding, codes: Int64s, steps: Steps, faults: list[Fault]
     ) -> None:
         self._world, self._coding, self._codes = world, coding, codes
-        self._steps, self._problems = steps, problems
+        self._steps, self._faults = steps, faults
 
     def moves(self, first_row: int, rule_of: Int32s) -> Moves:
         """The moves of consecutive rows, given the rule of each."""
@@ -131,10 +131,10 @@ class Mover:
         return moves if failed is None else moves.where(~np.broadcast_to(failed, rows.shape))
 
     def _note(self, rows: Int64s, mask: Any, explain: Any, apart: Any = None) -> None:
-        """Leave a problem for the masked rows, and a separate one for those `apart`."""
+        """Leave a fault for the masked rows, and a separate one for those `apart`."""
         for part in (mask,) if apart is None else (mask & ~apart, apart):
             if np.count_nonzero(part):
-                self._problems.append(Problem(chosen(rows, part), explain))
+                self._faults.append(Fault(chosen(rows, part), explain))
 
     def _negative(self, probability: Expression, row: int) -> Diagnostic:
         message = negative_message(self._steps.value(probability, row))

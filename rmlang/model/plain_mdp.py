@@ -11,6 +11,7 @@ from rmlang.diagnostics import Source, Span, error
 from rmlang.ir.expressions import Action, Enum, Lookup, Read
 from rmlang.ir.formulas import TRUE
 from rmlang.ir.machine import Machine, Reward, StepReward
+from rmlang.model.faults import Steps
 from rmlang.model.from_arrays import (
     checked_rows,
     labelled_world,
@@ -27,7 +28,6 @@ from rmlang.model.given_matrices import (
     read_entries,
     require_room,
 )
-from rmlang.model.problems import Steps
 from rmlang.model.rewards import row_means
 from rmlang.model.rows import Rows, merged_rows, owners
 from rmlang.model.world import World

@@ -17,8 +17,8 @@ from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.walk import ACTION, SOURCE, nodes, reads
 from rmlang.jit import run_flat
 from rmlang.model import kernels
+from rmlang.model.faults import Steps, raise_distinct
 from rmlang.model.machine import BERNOULLI, NO_NOISE, NORMAL, STAY, UNIFORM, MachineTable
-from rmlang.model.problems import Steps, raise_distinct
 from rmlang.model.rows import Rows, offsets
 from rmlang.model.world import World
 

@@ -9,9 +9,9 @@ from rmlang.arrays import Bools, Int32s, Int64s
 from rmlang.diagnostics import Diagnostic
 from rmlang.ir import world as ir
 from rmlang.ir.expressions import Apply, Constant, Expression, Read
-from rmlang.ir.vectorised import Evaluator, Values
+from rmlang.ir.vectorised import Evaluation, Evaluator
 from rmlang.ir.walk import conjuncts
-from rmlang.model.problems import Problem, Steps
+from rmlang.model.faults import Fault, Steps
 from rmlang.model.world import World
 
 NO_RULE, FAULTY = -1, -2
@@ -47,14 +47,14 @@ class _Matcher:
         self._everyone = np.arange(len(valuations))
         self._groups: dict[tuple[int, ...], tuple[Int64s, dict[tuple[int, ...], slice]]] = {}
 
-    def test(self, rule: ir.Rule, pins: Pins) -> tuple[Any, Int64s, Values]:
+    def test(self, rule: ir.Rule, pins: Pins) -> tuple[Any, Int64s, Evaluation]:
         """An index into [O, A], the observations that it picks, and the condition there."""
         actions = np.array(rule.actions, np.int64)
         narrow = self._indexed and bool(pins.values)
         sources = self._pinned(pins) if narrow else self._everyone
         picked = sources[:, None] if narrow else slice(None)
         if rule.condition is None or (narrow and pins.suffice) or not len(sources):
-            return (picked, actions), sources, Values(np.True_)
+            return (picked, actions), sources, Evaluation(np.True_)
         column = picked if narrow else (picked, None)
         truth = Evaluator(self._valuations, column, actions)(rule.condition)
         return (picked, actions), sources, truth
@@ -72,9 +72,7 @@ class _Matcher:
         return order[groups.get(tuple(pins.values.values()), slice(0))]
 
 
-def choose_rules(
-    world: ir.World, pins: list[Pins], steps: Steps, problems: list[Problem]
-) -> Int32s:
+def choose_rules(world: ir.World, pins: list[Pins], steps: Steps, faults: list[Fault]) -> Int32s:
     """[O, A]: the first rule that matches, or NO_RULE, or FAULTY if a condition has no value."""
     width = len(world.actions)
     rule_of = np.full((len(steps.valuations), width), NO_RULE, np.int32, order="F")
@@ -90,12 +88,12 @@ def choose_rules(
             faulty = is_open & truth.fault
             current[faulty] = FAULTY
             rows = (sources[:, None] * width + place[1])[faulty]
-            problems.append(Problem(rows, partial(steps.fault, rule.condition)))
+            faults.append(Fault(rows, partial(steps.fault, rule.condition)))
         rule_of[place] = current
     if rule_of.min() < 0:
         for action, column in enumerate(rule_of.T):
             rows = np.flatnonzero(column == NO_RULE) * width + action
-            problems.append(Problem(rows, partial(_unmatched, world, steps)))
+            faults.append(Fault(rows, partial(_unmatched, world, steps)))
     return rule_of
 
 

@@ -13,7 +13,7 @@ from rmlang.ir.expressions import Apply, Constant, Expression, Read
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.walk import Visit, conjuncts, fold, nodes, reads
 from rmlang.ir.world import Variable, World
-from rmlang.model.problems import Steps
+from rmlang.model.faults import Steps
 
 _CHUNK = 2**18
 _MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}

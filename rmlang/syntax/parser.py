@@ -12,7 +12,7 @@ from rmlang import limits
 from rmlang.diagnostics import Diagnostic, RmlangError, Source
 from rmlang.syntax.grammar import Start, grammar, terminal_names
 from rmlang.syntax.lexer import OPERATORS, tokens
-from rmlang.syntax.tree import Impasse, Node
+from rmlang.syntax.tree import Node, ParseFailure
 
 _JOINS_LINES = OPERATORS | {",", "=", "->", ":"}
 
@@ -49,17 +49,17 @@ class _Parser:
         return Node(self.start, "", self.values[-1].children, self.source, 0, len(self.source.text))
 
     def _errors(self) -> Iterator[Diagnostic]:
-        from rmlang.syntax import mistakes
+        from rmlang.syntax import errors
 
-        self.tokens = mistakes.without_foreign_comments(self.tokens, self.position)
-        if unbalanced := mistakes.unbalanced_brace(self.tokens):
+        self.tokens = errors.without_foreign_comments(self.tokens, self.position)
+        if unbalanced := errors.unbalanced_brace(self.tokens):
             # Nobody can tell where statements begin, so later errors would be noise.
             diagnostic, shows_at = unbalanced
-            yield diagnostic if shows_at <= self.position else mistakes.explain(self._impasse())
+            yield diagnostic if shows_at <= self.position else errors.explain(self._failure())
             return
         while True:
-            yield mistakes.explain(self._impasse())
-            resume = mistakes.end_of_statement(self.tokens, self.position, self.brackets)
+            yield errors.explain(self._failure())
+            resume = errors.end_of_statement(self.tokens, self.position, self.brackets)
             if resume is None or self.start != "spec" or self._advance_from(resume):
                 return
 
@@ -117,10 +117,10 @@ class _Parser:
             return False
         return True
 
-    def _impasse(self) -> Impasse:
+    def _failure(self) -> ParseFailure:
         depth = self._statement_depth()
         read = chain(*([v] if type(v) is Node else v.children for v in self.values[depth:]))
-        return Impasse(
+        return ParseFailure(
             self.tokens,
             self.position,
             statement_start=next(read, self.tokens[self.position]).start,

@@ -57,7 +57,7 @@ class Node:
             pending.extend(reversed(node.children))
 
 
-class Impasse(NamedTuple):
+class ParseFailure(NamedTuple):
     """Where a tree cannot be finished: the token at `position` does not fit."""
 
     tokens: Sequence[Node]

@@ -18,7 +18,7 @@ from rmlang.logic.printing import reward_text
 from rmlang.logic.regions import Regions, guards_of
 from rmlang.logic.reward_sums import added
 from rmlang.verify.cases import Paid, always_cases, edge_cases
-from rmlang.verify.payments import Mismatch, Payments, WorldOf
+from rmlang.verify.reward_equivalence import Mismatch, RewardComparison, WorldOf
 
 
 class Response(NamedTuple):
@@ -59,7 +59,7 @@ def difference(
             message = f"machine `{machine.name}` has chances, so a trace does not decide its steps"
             hint = "only machines without chances can be compared"
             raise error("has-chances", message, edge.span, hint=hint)
-    return _Search(first, second, Payments(*worlds)).run()
+    return _Search(first, second, RewardComparison(*worlds)).run()
 
 
 class _Step(NamedTuple):
@@ -76,7 +76,7 @@ class _Step(NamedTuple):
 
 
 class _Search:
-    def __init__(self, first: Machine, second: Machine, payments: Payments) -> None:
+    def __init__(self, first: Machine, second: Machine, rewards: RewardComparison) -> None:
         self._machines = first, second
         groups = {frozenset(group): group for group in first.exclusive + second.exclusive}
         exclusive = tuple(sorted(groups.values(), key=len, reverse=True))
@@ -88,7 +88,7 @@ class _Search:
         ]
         self._cases = cache(lambda side, state: edge_cases(regions[side], state))
         self._overlaps = cache(self._find_overlaps)
-        self._mismatch = cache(payments.mismatch)
+        self._mismatch = cache(rewards.mismatch)
         self._always = [always_cases(self._diagrams, own) for own in self._unmatched_always()]
         self._payments_in = cache(self._find_payments)
 

@@ -11,10 +11,10 @@ from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank
 from rmlang.ir.state_names import covers
 from rmlang.ir.world import World
 from rmlang.logic.diagrams import NOTHING
+from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.printing import guard_text, pays_nothing, reward_text
 from rmlang.logic.regions import Regions
 from rmlang.logic.reward_sums import added
-from rmlang.logic.shortening import Shortener
 from rmlang.model.machine import NO_NOISE
 from rmlang.simulation.step import new_key
 from rmlang.verify.cases import always_cases, edge_cases
@@ -92,8 +92,8 @@ def resolved_edges(machine: Machine) -> tuple[MachineEdge, ...]:
     """With ranks resolved and `always` rewards added in. Stays that pay nothing are left out."""
     regions, found = Regions(machine), []
     always = always_cases(regions.diagrams, machine.step_rewards)
-    shortener = Shortener(regions.diagrams, machine.labels)
-    guard = cache(lambda region: guard_text(shortener.guard(region)))
+    writer = GuardWriter(regions.diagrams, machine.labels)
+    guard = cache(lambda region: guard_text(writer.guard(region)))
     for state, name in enumerate(machine.states):
         stay = Edge(state, state, Rank.OTHERWISE, TRUE, NO_REWARD)
         for region, edge in edge_cases(regions, state).items():

@@ -37,7 +37,7 @@ class TraceItem(NamedTuple):
 
 
 # A state with one branch of one of its edges, or with None for all of its sure steps.
-_Toss = tuple[int, Edge | None, Edge | None]
+_Draw = tuple[int, Edge | None, Edge | None]
 
 _COMPARE = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt,
@@ -58,28 +58,28 @@ def counterexample(
     scale = cache(lambda: reward_range(machine, world))
     taken = cache(regions.taken)
 
-    def tosses(state: int) -> Iterator[_Toss]:
+    def draws(state: int) -> Iterator[_Draw]:
         yield state, None, None
         for edge in filter(None, taken(state)):
             yield from ((state, edge, branch) for branch in edge.branches)
 
-    def moves(toss: _Toss) -> Iterable[tuple[Edge | None, int]]:
+    def moves(draw: _Draw) -> Iterable[tuple[Edge | None, int]]:
         """Each outcome with its region. None stands for staying."""
-        state, edge, branch = toss
+        state, edge, branch = draw
         if edge:
             return [(branch, taken(state)[edge])]
         return ((e, region) for e, region in taken(state).items() if not (e and e.branches))
 
     @cache
-    def targets(toss: _Toss) -> dict[int, int]:
+    def targets(draw: _Draw) -> dict[int, int]:
         found: dict[int, list[int]] = {}
-        for edge, region in moves(toss):
-            found.setdefault(edge.target if edge else toss[0], []).append(region)
+        for edge, region in moves(draw):
+            found.setdefault(edge.target if edge else draw[0], []).append(region)
         return {target: diagrams.any_of(listed) for target, listed in found.items()}
 
     @cache
-    def ways(state: int) -> list[tuple[_Toss, int, int]]:
-        return [(toss, *way) for toss in tosses(state) for way in targets(toss).items()]
+    def ways(state: int) -> list[tuple[_Draw, int, int]]:
+        return [(draw, *way) for draw in draws(state) for way in targets(draw).items()]
 
     @cache
     def verdicts(mean: MeanRange, atom: Pays) -> tuple[int, int]:
@@ -95,29 +95,29 @@ def counterexample(
             diagrams.any_of(region for verdict, region in judged if verdict is None),
         )
 
-    def paying(toss: _Toss, atom: Pays) -> Iterator[int]:
-        for edge, region in moves(toss):
+    def paying(draw: _Draw, atom: Pays) -> Iterator[int]:
+        for edge, region in moves(draw):
             reward = edge.reward if edge else NO_REWARD
             holding, undecided = verdicts(means(reward), atom)
             if (doubtful := diagrams.both(region, undecided)) != NOTHING:
-                raise _undecided(machine, toss[0], reward, diagrams.example(doubtful), world)
+                raise _undecided(machine, draw[0], reward, diagrams.example(doubtful), world)
             yield diagrams.both(region, holding)
 
-    def holding(toss: _Toss, atom: Observed) -> Iterator[int]:
+    def holding(draw: _Draw, atom: Observed) -> Iterator[int]:
         if isinstance(atom, Pays):
-            yield from paying(toss, atom)
+            yield from paying(draw, atom)
         elif isinstance(atom, Enters):
-            for target, region in targets(toss).items():
+            for target, region in targets(draw).items():
                 if covers(atom.state, machine.state_name(target)):
                     yield region
         else:
-            for edge, region in moves(toss):
-                if function(atom)(edge.values if edge else machine.values_in(toss[0])):
+            for edge, region in moves(draw):
+                if function(atom)(edge.values if edge else machine.values_in(draw[0])):
                     yield region
 
     @cache
-    def stepper(toss: _Toss) -> Step:
-        return shared_stepper(tuple(diagrams.any_of(holding(toss, atom)) for atom in atoms))
+    def stepper(draw: _Draw) -> Step:
+        return shared_stepper(tuple(diagrams.any_of(holding(draw, atom)) for atom in atoms))
 
     @cache
     def shared_stepper(atom_regions: tuple[int, ...]) -> Step:
@@ -130,21 +130,21 @@ def counterexample(
     came_from = {start: (start, TraceItem((), None))}
     queue = [start]
     for pair in queue:
-        state, debt = pair
-        for toss, target, region in ways(state):
+        state, obligation = pair
+        for draw, target, region in ways(state):
             diagrams.spend(3)  # about the time that it takes
-            remainders = examples(diagrams.both(region, stepper(toss)(debt)))
+            remainders = examples(diagrams.both(region, stepper(draw)(obligation)))
             for remainder, labels in remainders.items():
                 violated, owed = progression.outcome(remainder)
                 if violated:
-                    trace = [TraceItem(labels, toss[2])]
+                    trace = [TraceItem(labels, draw[2])]
                     while pair != start:
                         pair, item = came_from[pair]
                         trace.append(item)
                     return trace[::-1]
                 goes_on = owed != NOTHING and target < len(machine.states)
                 if goes_on and (target, owed) not in came_from:
-                    came_from[target, owed] = pair, TraceItem(labels, toss[2])
+                    came_from[target, owed] = pair, TraceItem(labels, draw[2])
                     queue.append((target, owed))
     return None
 

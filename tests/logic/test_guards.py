@@ -10,9 +10,9 @@ from rmlang.ir.formulas import Holds
 from rmlang.ir.machine import Edge, Machine, Rank
 from rmlang.logic.clashes import clashes
 from rmlang.logic.diagrams import EVERYTHING, NOTHING, Diagrams, label_groups
+from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.guards import holds, holds_on, parts
 from rmlang.logic.printing import guard_text
-from rmlang.logic.shortening import Shortener
 from tests.logic.semantics import (
     effects,
     join,
@@ -29,7 +29,7 @@ LABELS = tuple("abcde")
 
 def shortened(guard, exclusive=()):
     diagrams = Diagrams(label_groups([guard], exclusive), "a guard")
-    return Shortener(diagrams, sorted(diagrams.labels)).guard(diagrams.of(guard))
+    return GuardWriter(diagrams, sorted(diagrams.labels)).guard(diagrams.of(guard))
 
 
 def size(guard):
@@ -58,12 +58,12 @@ def test_diagrams_are_equal_just_when_guards_agree_on_allowed_sets(seed):
     exclusive = random_exclusive(rng, LABELS)
     guards = [random_formula(rng, LABELS, 3) for _ in range(150)]
     diagrams, sets = Diagrams(label_groups(guards, exclusive), ""), label_sets(LABELS, exclusive)
-    shortener, seen = Shortener(diagrams, LABELS), set()
+    writer, seen = GuardWriter(diagrams, LABELS), set()
     for guard in guards:
         models = [labels for labels in sets if satisfies(guard, [labels])]
         diagram = diagrams.of(guard)
         seen.add((diagram, tuple(models)))
-        short = shortener.guard(diagram)
+        short = writer.guard(diagram)
         assert [labels for labels in sets if satisfies(short, [labels])] == models
         if models:
             example = frozenset(diagrams.example(diagram))

@@ -14,7 +14,7 @@ from rmlang.logic.guards import conjunction, disjunction, negation
 _DEEPEST_SPLIT = 24
 
 
-class Shortener:
+class GuardWriter:
     """A guard names what must hold before what must not, each in the order of `labels`."""
 
     def __init__(self, diagrams: Diagrams, labels: Iterable[str]) -> None:
@@ -23,8 +23,8 @@ class Shortener:
         self._guards: dict[int, Formula] = {NOTHING: FALSE, EVERYTHING: TRUE}
         for label, literal in diagrams.literal.items():
             self._guards |= {literal: Holds(label), literal ^ 1: negation(Holds(label))}
-        self._gate = {EVERYTHING: EVERYTHING}  # the next node on all paths to EVERYTHING
-        self._factor: dict[int, int] = {}  # a node, with EVERYTHING in place of its gate
+        self._dominator = {EVERYTHING: EVERYTHING}  # the next node on all paths to EVERYTHING
+        self._factor: dict[int, int] = {}  # a node, with EVERYTHING in place of its dominator
 
     def guard(self, diagram: int, depth: int = 0) -> Formula:
         if diagram not in self._guards:
@@ -44,28 +44,28 @@ class Shortener:
         return outer(sorted(guards, key=self._order))
 
     def _factors(self, diagram: int) -> list[int]:
-        diagrams, gate = self._diagrams, self._gate
-        for node in diagrams.nodes_under([diagram], lambda n: n != NOTHING and n not in gate):
+        diagrams, dominator = self._diagrams, self._dominator
+        for node in diagrams.nodes_under([diagram], lambda n: n != NOTHING and n not in dominator):
             low, high = diagrams.low[node], diagrams.high[node]
             if NOTHING in (low, high):
                 low = high = low or high
             while low != high:
                 if diagrams.level[low] < diagrams.level[high]:
-                    low = gate[low]
+                    low = dominator[low]
                 else:
-                    high = gate[high]
-            gate[node] = low
+                    high = dominator[high]
+            dominator[node] = low
         factors = []
         while diagram != EVERYTHING:
             if diagram not in self._factor:
-                self._factor[diagram] = self._above(diagram, gate[diagram])
+                self._factor[diagram] = self._above(diagram, dominator[diagram])
             factors.append(self._factor[diagram])
-            diagram = gate[diagram]
+            diagram = dominator[diagram]
         return factors
 
-    def _above(self, diagram: int, gate: int) -> int:
-        diagrams, image = self._diagrams, {NOTHING: NOTHING, gate: EVERYTHING}
-        for node in diagrams.nodes_under([diagram], lambda n: n not in (NOTHING, gate)):
+    def _above(self, diagram: int, dominator: int) -> int:
+        diagrams, image = self._diagrams, {NOTHING: NOTHING, dominator: EVERYTHING}
+        for node in diagrams.nodes_under([diagram], lambda n: n not in (NOTHING, dominator)):
             low, high = image[diagrams.low[node]], image[diagrams.high[node]]
             image[node] = diagrams.node(diagrams.level[node], low, high)
         diagrams.spend(len(image))

@@ -16,7 +16,7 @@ from rmlang.ir.state_names import covers, joined
 from rmlang.syntax.tree import Node
 
 
-class Subject:
+class MachineUnderTest:
     """A machine that is no sum is its own one part."""
 
     def __init__(self, name: str, parts: Sequence[MachineChecker]) -> None:

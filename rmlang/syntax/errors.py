@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from rmlang.diagnostics import Diagnostic, Note, Span, spell_list
-from rmlang.syntax.habits import COMMENT_HINT, habit_hint, is_within_edge, statement_hint
 from rmlang.syntax.lexer import OPERATORS, RESERVED
-from rmlang.syntax.tree import Impasse, Node
+from rmlang.syntax.syntax_hints import COMMENT_HINT, is_within_edge, statement_hint, token_hint
+from rmlang.syntax.tree import Node, ParseFailure
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _DESCRIPTIONS = {
@@ -20,8 +20,8 @@ _GOES_ON = ("and", "or", ",", "&", "|", "&&", "||", "+")
 _CONTINUATIONS = OPERATORS | {"not", "[", "(", "'"}
 
 
-def explain(impasse: Impasse) -> Diagnostic:
-    tokens, position, statement_start, expected, starters, brackets = impasse
+def explain(failure: ParseFailure) -> Diagnostic:
+    tokens, position, statement_start, expected, starters, brackets = failure
     token = tokens[position]
     text = token.source.text
     if bracket := _left_open(tokens, position, brackets):
@@ -36,7 +36,7 @@ def explain(impasse: Impasse) -> Diagnostic:
     line_end = text.find("\n", token.start)
     before = text[max(statement_start, token.start - 200) : token.start]
     after = text[token.start : line_end if line_end >= 0 else None][:200]
-    hint = habit_hint(before, after, expected, starters) or statement_hint(before + after, starters)
+    hint = token_hint(before, after, expected, starters) or statement_hint(before + after, starters)
     if not hint and (slashes := re.search(r"\s(//) *[^\W\d].*\Z", before)):
         start = token.start - len(before) + slashes.start(1)
         span = Span(token.source, start, start + 2)

@@ -26,7 +26,7 @@ class Mismatch(NamedTuple):
     action: str | None = None
 
 
-class Payments:
+class RewardComparison:
     """Compares what a first machine pays with what a second does."""
 
     def __init__(self, first: WorldOf, second: WorldOf) -> None:

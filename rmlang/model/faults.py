@@ -46,17 +46,17 @@ class Steps(NamedTuple):
         return Diagnostic("not-a-number", "this is on the edge of having no value", expression.span)
 
 
-class Problem(NamedTuple):
+class Fault(NamedTuple):
     """One mistake, which counts only if one of its rows is reachable."""
 
     rows: Int64s
     explain: Callable[[int], Diagnostic]
 
 
-def report(problems: Iterable[Problem], steps: Steps, reachable: Bools) -> None:
-    """Raise the problems that reachable observations have, each with its first such row."""
+def report(faults: Iterable[Fault], steps: Steps, reachable: Bools) -> None:
+    """Raise the faults that reachable observations have, each with its first such row."""
     first_rows = []
-    for rows, explain in problems:
+    for rows, explain in faults:
         rows = rows[reachable[rows // len(steps.actions)]]
         if len(rows):
             first_rows.append((int(rows.min()), explain))
