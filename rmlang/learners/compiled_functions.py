@@ -1,85 +1,21 @@
-"""Compiling a user's plain Python functions, and saying briefly why one cannot be."""
+"""Compiling a user's plain Python functions, with the helpers that they name."""
 
-import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from enum import Enum
 from functools import partial
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-from rmlang.diagnostics import error
 from rmlang.jit import is_ours
-from rmlang.learners.user_code import is_users_module, line_span
+from rmlang.learners.user_code import is_users_module, names_in
 
 # An index out of range is an error, as in Python, and a division by zero gives inf, as in NumPy.
 USERS_OPTIONS = {"boundscheck": True, "error_model": "numpy"}
-_PLACE = re.compile(r'File "(.+)", line (\d+):')
-# The first of these that numba's message matches gives the cause.
-_CAUSES = {
-    r"Untyped global name '(\w+)'": "`{}` is not supported in compiled code",
-    r"Unknown attribute '(\w+)' of type Module": "`{}` is not supported in compiled code",
-    r"Use of unsupported NumPy function '([\w.]+)'": "`{}` is not supported in compiled code",
-    r"(?:Unknown attribute '|Cannot resolve setattr: .*\)\.)(\w+)'? (?:of type|=) rmlang\.": (
-        "`{}` is not set by `__init__`, or holds more than numbers, arrays and objects of those"
-    ),
-    r"Unknown attribute '(\w+)' of type (\w+)": "`{}` of `{}` is not supported in compiled code",
-    r"NameError: (name '\w+' is not defined)": "{}",
-    r"Cannot unify (.+?) and (.+?) for '(\w+)": "`{2}` is of two types, {0} and {1}",
-    r"Can't unify return type": "it returns values of different types",
-    r"Cannot cast (\w+).*? to (\w+)": "a value of type {1} is replaced by one of type {0}",
-    r">>> (\w+)\((.*)\)": "`{}` does not take ({}) in compiled code",
-}
 
 
 def compile_function(function: Callable[..., Any]) -> Any:
     """Something that kernels can call in place of a user's function, or of a `partial` of one."""
-    if isinstance(function, FunctionType) and is_ours(function):
-        return function
-    return njit(with_compiled_helpers(function, True), True)
-
-
-def njit(function: FunctionType, allocates: bool) -> Any:
-    import numba
-
-    options: Any = USERS_OPTIONS | {"_nrt": allocates}
-    return numba.njit(**options)(function)
-
-
-def with_compiled_helpers(
-    function: Any, allocates: bool, done: dict[Any, Any] | None = None
-) -> FunctionType:
-    """A copy of the function, in which the user's functions that it names are compiled ones."""
-    done = {} if done is None else done
-    given = function.keywords if isinstance(function, partial) else {}
-    function = plain_function(function)
-    code, home = function.__code__, function.__module__
-    names = set(_names_in(code))
-
-    def replacement(value: Any, within: tuple[ModuleType, ...] = ()) -> Any:
-        if isinstance(value, ModuleType) and is_users_module(value.__name__):
-            if value in within:
-                return value
-            module = ModuleType(value.__name__)
-            for name in names & vars(value).keys():
-                setattr(module, name, replacement(vars(value)[name], (*within, value)))
-            return module
-        is_helper = isinstance(value, FunctionType) and not is_ours(value)
-        if is_helper and (value.__module__ == home or is_users_module(value.__module__)):
-            if value not in done:
-                with_compiled_helpers(value, allocates, done)
-            return done[value]
-        return value
-
-    scope = dict(function.__globals__)
-    cells = tuple(CellType() for _ in function.__closure__ or ())
-    copy = FunctionType(code, scope, function.__name__, _defaults(function, given), cells)
-    copy.__kwdefaults__ = {k: given.get(k, v) for k, v in (function.__kwdefaults__ or {}).items()}
-    vars(copy)["allocates"] = allocates
-    done[function] = njit(copy, allocates)
-    scope.update({name: replacement(scope[name]) for name in names & scope.keys()})
-    for cell, original in zip(cells, function.__closure__ or (), strict=True):
-        cell.cell_contents = replacement(original.cell_contents)
-    return copy
+    return Compiler(plain_function(function).__module__, allocates=True).compiled(function)
 
 
 def plain_function(function: Any) -> Any:
@@ -88,43 +24,78 @@ def plain_function(function: Any) -> Any:
     return getattr(function, "py_func", function)
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _names_in(constant)
+class Compiler:
+    """The module `home` counts as the user's even if it is installed."""
+
+    def __init__(self, home: str, allocates: bool) -> None:
+        self._home, self._allocates = home, allocates
+        self._done: dict[Any, Any] = {}
+
+    def compiled(self, function: Any) -> Any:
+        if function not in self._done:
+            self.copy_of(function)
+        inner, first = self._done[function], getattr(function, "args", ())
+        return self._njit(lambda *rest: inner(*(first + rest))) if first else inner
+
+    def copy_of(self, given: Any) -> FunctionType:
+        """A copy of the function, in which the user's functions that it names are compiled ones."""
+        function = plain_function(given)
+        plain = without_keyword_only(function, getattr(given, "keywords", {}))
+        scope, names = dict(function.__globals__), names_in(function.__code__)
+        cells = tuple(CellType() for _ in function.__closure__ or ())
+        copy = FunctionType(plain.__code__, scope, function.__name__, plain.__defaults__, cells)
+        vars(copy)["allocates"] = self._allocates
+        # It is entered before its helpers are looked at, since they may call it.
+        self._done[given] = self._njit(copy)
+        scope.update({name: self._stand_in(scope[name], names) for name in names & scope.keys()})
+        for cell, original in zip(cells, function.__closure__ or (), strict=True):
+            cell.cell_contents = self._stand_in(original.cell_contents, names)
+        return copy
+
+    def _stand_in(self, value: Any, names: set[str], within: tuple[Any, ...] = ()) -> Any:
+        """A module or a class becomes a module that has those of its members that are named."""
+        if isinstance(value, ModuleType | type):
+            if value in within or not self._is_namespace(value):
+                return value
+            module = ModuleType(value.__name__)
+            for name in names & set(dir(value)):
+                setattr(module, name, self._stand_in(getattr(value, name), names, (*within, value)))
+            return module
+        if not isinstance(value, FunctionType | partial):
+            return value
+        function = plain_function(value)
+        # Our methods are compiled as a user's are, and our functions are known to numba already.
+        is_method = within and isinstance(within[-1], type)
+        is_helper = isinstance(function, FunctionType) and (
+            is_method or (self._is_users(function.__module__) and not is_ours(function))
+        )
+        return self.compiled(value) if is_helper else value
+
+    def _is_namespace(self, value: ModuleType | type) -> bool:
+        if isinstance(value, ModuleType):
+            return self._is_users(value.__name__)
+        is_known_to_numba = issubclass(value, tuple | Enum | BaseException)
+        return not is_known_to_numba and (is_ours(value) or self._is_users(value.__module__))
+
+    def _is_users(self, module: str) -> bool:
+        return module == self._home or is_users_module(module)
+
+    def _njit(self, function: Callable[..., Any]) -> Any:
+        import numba
+
+        options: Any = USERS_OPTIONS | {"_nrt": self._allocates}
+        return numba.njit(**options)(function)
 
 
-def _defaults(function: FunctionType, given: dict[str, Any]) -> tuple[Any, ...]:
-    names = function.__code__.co_varnames[: function.__code__.co_argcount]
-    values = dict(zip(names[::-1], (function.__defaults__ or ())[::-1], strict=False)) | given
-    return tuple(values[name] for name in names if name in values)
-
-
-@contextmanager
-def short_compile_errors(name: str, code: CodeType, hint: str) -> Iterator[None]:
-    """numba's pages become one cause, at the user's innermost line or else at `code`."""
-    from numba.core.errors import NumbaError, UnsupportedBytecodeError
-
-    try:
-        yield
-    except (NumbaError, UnsupportedBytecodeError) as fault:
-        text = re.sub(r"\x1b\[\d+m", "", str(fault))
-        spans = (line_span(file, int(line)) for file, line in _PLACE.findall(text))
-        span = next((s for s in spans if s and not _is_library(s.source.name)), None)
-        span = span or line_span(code.co_filename, code.co_firstlineno)
-        message = f"{name} cannot be compiled: {_cause(text)}"
-        raise error("cannot-compile", message, span, hint=hint) from None
-
-
-def _is_library(file: str) -> bool:
-    return bool(re.search(r"(^|[/\\])(numba|rmlang[/\\](learners|simulation))[/\\]", file))
-
-
-def _cause(text: str) -> str:
-    for pattern, cause in _CAUSES.items():
-        if found := re.findall(pattern, text):
-            parts = found[-1] if isinstance(found[-1], tuple) else [found[-1]]
-            return cause.format(*parts)[:160]
-    lines = (line.strip() for line in text.splitlines())
-    return next((line for line in lines if line and not line.startswith("Failed in")), "")[:160]
+def without_keyword_only(function: FunctionType, given: dict[str, Any]) -> FunctionType:
+    """numba ignores the defaults of such parameters. The `given` values become defaults too."""
+    code = function.__code__
+    last_first = code.co_varnames[: code.co_argcount][::-1]
+    values = dict(zip(last_first, (function.__defaults__ or ())[::-1], strict=False))
+    values |= (function.__kwdefaults__ or {}) | given
+    code = code.replace(co_argcount=code.co_argcount + code.co_kwonlyargcount, co_kwonlyargcount=0)
+    defaults: tuple[Any, ...] = ()
+    for name in code.co_varnames[: code.co_argcount]:
+        # A parameter that has no default may not follow one that has.
+        defaults = (*defaults, values[name]) if name in values else ()
+    return FunctionType(code, function.__globals__, None, defaults, function.__closure__)

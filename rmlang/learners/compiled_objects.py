@@ -14,9 +14,11 @@ from typing import Any, ClassVar
 import numba
 import numba.typed
 import numpy as np
+from numba.core.rewrites.registry import register_rewrite
 
 from rmlang.jit import Kernel, is_ours
-from rmlang.learners.compiled_functions import USERS_OPTIONS, njit, with_compiled_helpers
+from rmlang.learners.compiled_checks import Inspection
+from rmlang.learners.compiled_functions import USERS_OPTIONS, Compiler, without_keyword_only
 from rmlang.learners.compiled_values import Random
 from rmlang.learners.object_type import Address, ObjectType, extending, register, release, stored
 from rmlang.learners.user_code import code_digest, is_users_module
@@ -25,6 +27,7 @@ _classes: dict[str, "CompiledClass"] = {}
 _defining = threading.Lock()
 _typeof: Any = numba.typeof
 _typed: Any = numba.typed
+register_rewrite("after-inference")(Inspection)  # type: ignore[no-untyped-call]
 
 
 class CompiledClass:
@@ -73,16 +76,16 @@ class CompiledClass:
             options["boundscheck"] = getattr(self._cls, "checks_bounds", None)
 
         def choose(*arguments: Any, **keywords: Any) -> Any:
-            copy = with_compiled_helpers(function, self._allocates)
+            compiler = Compiler(function.__module__, self._allocates)
             if not isinstance(member, staticmethod):
-                return copy  # A class method can only read constants, and the instance has those.
-            compiled = njit(copy, self._allocates)
+                # A class method can only read constants, and the instance has those.
+                return compiler.copy_of(function)
+            compiled = compiler.compiled(function)
             return lambda self, *rest: compiled(*rest)
 
         is_static = isinstance(member, staticmethod)
-        vars(choose)["__signature__"] = signature(
-            (lambda self, *rest: 0) if is_static else function
-        )
+        shape = (lambda self, *rest: 0) if is_static else without_keyword_only(function, {})
+        vars(choose)["__signature__"] = signature(shape)
         is_property = isinstance(member, property)
         overload = extending.overload_attribute if is_property else extending.overload_method
         overload(self.type, name, strict=False, jit_options=options)(choose)
@@ -107,7 +110,7 @@ class Copies:
     def _converted(self, value: Any) -> Any:
         if isinstance(value, list):
             return _typed.List([self.held(item) for item in value])
-        if isinstance(value, dict):
+        if type(value) is dict:  # A defaultdict or a Counter would lose its defaults.
             table = _typed.Dict()
             table.update({key: self.held(item) for key, item in value.items()})
             return table

@@ -8,12 +8,10 @@ import numba
 import numpy as np
 
 from rmlang.arrays import Bools
-from rmlang.jit import routine
+from rmlang.jit import signed
 from rmlang.learners.object_type import extending, types
+from rmlang.learners.protocol import as_action
 from rmlang.records import Records
-
-# A label set is an array of these, one for each label, with the code 0 for those that do not hold.
-_LABEL = np.dtype([("label_code", "i8")])
 
 
 class Random:
@@ -30,14 +28,14 @@ class Random:
             return _integer(self.inner[0], least, end)
         return self.inner[0].integers(least, end, size)
 
-    def choice(self, a: Any, p: Any = None) -> Any:
-        options = np.arange(a) if isinstance(a, int | np.integer) else np.asarray(a)
+    def choice(self, a: Any, size: Any = None, p: Any = None) -> Any:
+        options = _choices(a)
         if p is None:
-            return options[_integer(self.inner[0], 0, len(options))]
+            return options[self.integers(0, len(options), size)]
         cumulative = np.cumsum(np.asarray(p))
         if len(cumulative) != len(options) or not abs(cumulative[-1] - 1) < 1.5e-8:
             raise ValueError("p must hold a probability for each choice, and add up to 1")
-        level = self.inner[0].random()
+        level = self.inner[0].random(size)
         return options[np.searchsorted(cumulative / cumulative[-1], level, side="right")]
 
     def random(self, size: Any = None) -> Any:
@@ -77,13 +75,46 @@ def _integer(generator: Any, least: int, end: int) -> Any:
     return generator.integers(least, end)
 
 
+def _choices(a: Any) -> Any:
+    return np.arange(a) if np.ndim(a) == 0 else np.asarray(a)
+
+
+@extending.overload(_choices)
+def _compiled_choices(a):  # type: ignore[no-untyped-def]
+    return (lambda a: np.arange(a)) if isinstance(a, types.Integer) else (lambda a: np.asarray(a))
+
+
+@extending.overload(as_action, jit_options={"forceinline": True, "_nrt": False})
+def _compiled_as_action(action):  # type: ignore[no-untyped-def]
+    kind = action.type if isinstance(action, types.Optional) else action
+    if not isinstance(kind, types.Integer | types.Boolean):
+        raise refusal(f"an action is a whole number, but `act` or `greedy` returns {action}")
+    return lambda action: signed(action)
+
+
+def refusal(cause: str, place: Any = None) -> Exception:
+    """A compile error whose cause is shown to the user as it is."""
+    typing_error: Any = numba.TypingError
+    return typing_error(f"Refused: {cause}", place)  # type: ignore[no-any-return]
+
+
 def label_sets(names: Sequence[str], letters: Bools) -> Records:
-    """Row i stands for the labels that hold in letter i. It answers `name in labels`."""
+    """Record i stands for the labels that hold in letter i, by codes of their names.
+
+    It is no array, since numba would answer `in` and `len` for that in its own way.
+    """
+    counts = letters.sum(axis=1)
+    # The width is part of the type, so nearly all worlds get the same one and share their code.
+    width = max(8, int(counts.max()))
+    sets = np.zeros(len(letters), [("label_count", "i8"), ("label_codes", "i8", (width,))])
+    letter, label = np.nonzero(letters)
+    place = np.arange(len(letter)) - np.searchsorted(letter, letter)
     codes = np.array([_code(name) for name in names], np.int64)
-    return np.ascontiguousarray(letters * codes).view(_LABEL)
+    sets["label_count"], sets["label_codes"][letter, place] = counts, codes[label]
+    return sets
 
 
-@routine
+@extending.register_jitable(_nrt=True)  # type: ignore[untyped-decorator]
 def _code(name: str) -> int:
     code = 1
     for character in name:
@@ -91,17 +122,26 @@ def _code(name: str) -> int:
     return code + 1
 
 
+def _is_label_set(kind: Any) -> bool:
+    return isinstance(kind, types.Record) and "label_codes" in kind.fields
+
+
 @extending.overload(operator.contains, prefer_literal=True)
 def _has_label(labels, name):  # type: ignore[no-untyped-def]
-    if getattr(labels, "dtype", None) != numba.from_dtype(_LABEL):
+    if not _is_label_set(labels):
         return None
     constant = _code(name.literal_value) if isinstance(name, types.StringLiteral) else 0
 
     def has_label(labels, name):  # type: ignore[no-untyped-def]
         code = constant or _code(name)
-        for label in labels:  # noqa: SIM110 (numba has no generators)
-            if label.label_code == code:
+        for place in range(labels.label_count):  # noqa: SIM110 (numba has no generators)
+            if labels.label_codes[place] == code:
                 return True
         return False
 
     return has_label
+
+
+@extending.overload(len)
+def _label_count(labels):  # type: ignore[no-untyped-def]
+    return (lambda labels: labels.label_count) if _is_label_set(labels) else None

@@ -1,29 +1,25 @@
 """A numba type for a learner's `self`: a plain pointer to a tuple of its attributes.
 
 numba's own classes cannot be cached, and its structs count references at every access, which makes
-a step of CRM several times slower. This module alone builds on numba's low-level extension API.
+a step of CRM several times slower. So this builds on numba's low-level extension API.
 """
 
 from typing import Any, ClassVar
 
 import numba
-from numba.core import cgutils, ir
-from numba.core.rewrites.registry import Rewrite, register_rewrite
+from numba.core import cgutils
 from numba.core.typing.templates import AttributeTemplate
 
 # That API has no annotations.
 extending: Any = numba.extending
 types: Any = numba.types
 _Template: Any = AttributeTemplate
-_Rewrite: Any = Rewrite
 
 
 class ObjectType(types.Type):  # type: ignore[misc]
     """Each compiled class has a subclass, to which its methods are attached."""
 
-    floats: ClassVar[
-        set[str]
-    ]  # the attributes that begin as integers, and are later given fractions
+    floats: ClassVar[set[str]]  # attributes that begin as integers, and are later given fractions
 
     def __init__(self, name: str, fields: tuple[tuple[str, Any], ...]) -> None:
         self.fields = dict(fields)
@@ -36,10 +32,6 @@ class Address:
 
     def __init__(self, kind: ObjectType, address: int) -> None:
         self._numba_type_, self.address = kind, address
-
-
-class Allocates(numba.TypingError):
-    """Code that is compiled without reference counts turned out to need them."""
 
 
 def register(subclass: type[ObjectType]) -> None:
@@ -113,45 +105,3 @@ def release(_: Any, kind: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(kind), generate
-
-
-@register_rewrite("after-inference")  # type: ignore[no-untyped-call]
-class _Inspection(_Rewrite):  # type: ignore[misc]
-    """Looks in a learner's code for what numba would get wrong in silence. It rewrites nothing."""
-
-    def match(self, function: Any, block: Any, type_of: Any, _: Any) -> bool:
-        allocates = getattr(function.func_id.func, "allocates", None)
-        for statement in block.find_insts(ir.SetAttr) if allocates is not None else ():
-            kind, value = type_of[statement.target.name], type_of[statement.value.name]
-            held = kind.fields.get(statement.attr) if isinstance(kind, ObjectType) else value
-            value = getattr(value, "type", value)  # It may be optional.
-            if isinstance(held, types.Integer | types.Boolean) and (
-                isinstance(value, types.Float)
-                or (held == types.boolean and isinstance(value, types.Integer))
-            ):
-                kind.floats.add(statement.attr)
-            if not allocates and _is_on_heap(held):
-                raise Allocates(statement.attr)
-        for statement in block.find_insts(ir.Assign) if allocates is False else ():
-            if _is_on_heap(type_of[statement.target.name]) and _is_new(statement.value, type_of):
-                raise Allocates(statement.target.name)
-        return False
-
-
-def _is_on_heap(kind: Any) -> bool:
-    if isinstance(kind, types.BaseTuple):
-        return any(map(_is_on_heap, kind))
-    held = types.Array | types.Container | types.DictType | types.UnicodeType | types.Generator
-    return isinstance(getattr(kind, "type", kind), held)
-
-
-def _is_new(value: Any, type_of: Any) -> bool:
-    """Whether an expression may make something, and not only look at what exists."""
-    if not isinstance(value, ir.Expr):
-        return False
-    if value.op in ("getitem", "static_getitem"):
-        index = value.index if value.op == "getitem" else value.index_var
-        is_fancy = index is not None and _is_on_heap(type_of[index.name])
-        return is_fancy or not isinstance(type_of[value.value.name], types.Array | types.BaseTuple)
-    looks = ("getattr", "cast", "phi", "build_tuple", "pair_first", "exhaust_iter", "inplace_binop")
-    return value.op not in looks

@@ -134,6 +134,11 @@ class Learner(Protocol):
     def observe(self, step: Step) -> None: ...
 
 
+def as_action(action: int) -> int:
+    """In compiled code, this refuses any type but a whole number."""
+    return action
+
+
 def compiled(learner: _Class) -> _Class:
     """Have a learner's methods compiled, and its runs spread over all cores.
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from inspect import signature
 from types import FunctionType
@@ -10,14 +11,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rmlang.diagnostics import RmlangError, bad_option, error
-from rmlang.jit import Callback, is_ours
+from rmlang.jit import Callback, inlined, is_ours
 from rmlang.kernel_cache import off_main_thread
-from rmlang.learners.compiled_functions import (
-    compile_function,
-    plain_function,
-    short_compile_errors,
-)
-from rmlang.learners.user_code import code_digest, line_span
+from rmlang.learners.compiled_errors import short_compile_errors
+from rmlang.learners.compiled_functions import compile_function, plain_function
+from rmlang.learners.user_code import code_digest, definition_span
 from rmlang.records import Record, Records
 
 if TYPE_CHECKING:
@@ -28,20 +26,24 @@ _PARAMETERS = {
     "bounds": ("count", "n", "outcomes", "delta"),
     "unseen_mass": ("n", "seen", "delta"),
 }
+_INTEGERS = "compiled integers have 64 bits and no fractions, so write 2.0**outcomes or n**-1.0"
 _compiled: dict[object, tuple[dict[str, Any], Callback[..., bool]]] = {}
 
 
 def argument_count(role: str, function: Any) -> int:
     """How many arguments the function is called with: those of its role, and `t` if it asks."""
     names = _PARAMETERS[role]
-    if isinstance(plain_function(function), FunctionType) and not getattr(function, "args", ()):
-        has_time = list(signature(function).parameters)[len(names) :][:1] == ["t"]
-        try:
-            return len(signature(function).bind(*names, *["t"] * has_time).args)
-        except TypeError:
-            pass
-    found = getattr(function, "__name__", function)
-    raise bad_option(f"{role} must be a Python function of ({', '.join(names)}), unlike {found!r}")
+    if isinstance(plain_function(function), FunctionType):
+        parameters = signature(function)
+        further = list(parameters.parameters)[len(names) :]
+        arguments = (*names, "t") if "t" in further else names
+        with suppress(TypeError):
+            parameters.bind(*arguments)
+            if "t" not in further[1:]:
+                return len(arguments)
+        function = f"{plain_function(function).__name__}{parameters}"
+    expected = f"({', '.join(names)}), with or without a `t` after those"
+    raise bad_option(f"{role} must be a Python function of {expected}, unlike {function}")
 
 
 class CompiledSet:
@@ -52,14 +54,16 @@ class CompiledSet:
         self._users = [r for r, f in functions.items() if isinstance(f, partial) or not is_ours(f)]
         self.is_built_in = not self._users
 
-        plain = [plain_function(function) for function in functions.values()]
-        digests = (
-            code_digest(functions[r], plain_function(functions[r]).__module__) for r in self._users
+        versions = (
+            code_digest(f, plain_function(f).__module__) if role in self._users else f
+            for role, f in functions.items()
         )
-        key = type(confidence_set), *plain, *digests
+        key = type(confidence_set), *self._counts.values(), *versions
         if key not in _compiled:
             compiled = functions | {role: compile_function(functions[role]) for role in self._users}
             bound_row = confidence_set.bounder(*((compiled[r], self._counts[r]) for r in functions))
+            if self._users:
+                bound_row = _without_exceptions(bound_row)
             _compiled[key] = compiled, Callback(bound_row, [*functions.values()])
         self._compiled, self._bound_row = _compiled[key]
 
@@ -75,11 +79,8 @@ class CompiledSet:
                 if role in self._users:
                     found = off_main_thread(partial(self._compiled_value, role, arguments))
                     if not np.allclose(found, expected, rtol=1e-6, atol=1e-12):
-                        hint = (
-                            "compiled integers have 64 bits, so write 2.0**outcomes, or logarithms"
-                        )
                         cause = f"is {expected} in Python, but {found} when compiled"
-                        raise self._fault(role, arguments, cause, hint)
+                        raise self._fault(role, arguments, cause, _INTEGERS)
 
     def fault(
         self, row: Record, cells: Records, outcomes: int, delta: float, t: int
@@ -89,7 +90,6 @@ class CompiledSet:
         calls = list(self._calls(counts, outcomes, delta, t))
         ends = [self._value(role, arguments) for role, arguments in calls]
         role, arguments = calls[0]
-        cause = "gives no set when compiled, unlike in Python"
         if role == "bounds":
             alike = [*[1] * len(counts), outcomes - len(counts)]
             least, most = np.dot(alike, np.clip(ends[: len(alike)], 0, 1))
@@ -99,7 +99,9 @@ class CompiledSet:
                     f"leaves no distribution: for the counts {counts}, "
                     f"the {side} ends of all {outcomes} outcomes add up to {total:.6g}"
                 )
-        return self._fault(role, arguments, cause)
+                return self._fault(role, arguments, cause)
+        role, arguments = next((call for call in calls if call[0] in self._users), calls[0])
+        return self._fault(role, arguments, "gives a set in Python, but none compiled", _INTEGERS)
 
     def _calls(
         self, counts: list[int], outcomes: int, delta: float, t: int
@@ -120,7 +122,7 @@ class CompiledSet:
         try:
             with np.errstate(all="ignore"):
                 value = self._functions[role](*arguments.values())
-        except (ArithmeticError, AssertionError, ValueError) as fault:
+        except Exception as fault:
             raise self._fault(role, arguments, f"raises {fault!r}") from None
         ends = value if isinstance(value, tuple) else (value,)
         are_numbers = all(isinstance(end, int | float | np.number) for end in ends)
@@ -144,5 +146,20 @@ class CompiledSet:
     ) -> RmlangError:
         function = plain_function(self._functions[role])
         call = ", ".join(f"{name}={value:.12g}" for name, value in arguments.items())
-        span = line_span(function.__code__.co_filename, function.__code__.co_firstlineno)
-        return error("bad-set", f"{function.__name__}({call}) {cause}", span, hint=hint)
+        message = f"{function.__name__}({call}) {cause}"
+        return error("bad-set", message, definition_span(function), hint=hint)
+
+
+def _without_exceptions(bound_row: "BoundRow") -> "BoundRow":
+    """numba would print an exception from a callback, and go on. `fault` finds it again."""
+    inner = inlined(bound_row)
+
+    def guarded(
+        row: Record, cells: Records, outcomes: int, delta: float, t: int, scale: float
+    ) -> bool:
+        try:
+            return inner(row, cells, outcomes, delta, t, scale)
+        except Exception:
+            return False
+
+    return guarded

@@ -15,9 +15,10 @@ from rmlang.arrays import Int64s
 from rmlang.diagnostics import bad_option, error
 from rmlang.jit import Kernel, for_python, is_disabled, routine, signed
 from rmlang.learners.algorithm import Algorithm, Conditions, Measures, Runner
-from rmlang.learners.compiled_functions import short_compile_errors
+from rmlang.learners.compiled_errors import short_compile_errors
 from rmlang.learners.options import checked
-from rmlang.learners.protocol import COMPILED, Problem, Step
+from rmlang.learners.protocol import COMPILED, Problem, Step, as_action
+from rmlang.learners.user_code import definition_span
 from rmlang.simulation.environment import (
     build_environment,
     draw_effect,
@@ -36,6 +37,8 @@ from rmlang.simulation.run import (
 )
 
 _allocating: set[type] = set()  # the compiled classes that have been found to make arrays
+# A compiled run that fails within so many steps is repeated in Python, to find the line.
+_MOST_STEPS_REPEATED = 300_000
 
 
 @routine
@@ -47,7 +50,7 @@ def take_every_step(learner: Any, run: Run, labels: Any, evaluated: Int64s | Non
     machine_state, observation = 0, clock.state
     for checkpoint in run.checkpoints:
         while clock.time < checkpoint:
-            action = learner.act(machine_state, observation)
+            action = as_action(learner.act(machine_state, observation))
             if signals[STOP] or not 0 <= action < environment.actions:
                 return action
             transition = draw_transition(environment, clock.key, clock.time, observation, action)
@@ -76,7 +79,7 @@ def take_every_step(learner: Any, run: Run, labels: Any, evaluated: Int64s | Non
             else:
                 clock.state, arrival = target * observations + outcome, outcome
             step = Step(
-                machine_state, observation, signed(action), reward, target, arrival,
+                machine_state, observation, action, reward, target, arrival,
                 outcome, labels[letter], finished, truncated,
             )  # fmt: skip
             learner.observe(step)
@@ -84,7 +87,7 @@ def take_every_step(learner: Any, run: Run, labels: Any, evaluated: Int64s | Non
         if evaluated is not None:
             for state in evaluated:
                 best = learner.greedy(state // observations, state % observations)
-                run.policies[clock.checkpoint, state] = best
+                run.policies[clock.checkpoint, state] = as_action(best)
         record_checkpoint(run)
     return None
 
@@ -126,8 +129,14 @@ class StepLearner(Algorithm):
         return StepRunner(conditions, self.kind, self.given)
 
 
+class _CompiledFault(Exception):
+    """An exception from compiled code, which has no traceback, and the steps taken before it."""
+
+
 class StepRunner(Runner):
-    def __init__(self, conditions: Conditions, kind: type, options: dict[str, object]) -> None:
+    def __init__(
+        self, conditions: Conditions, kind: type, options: dict[str, object], compiles: bool = True
+    ) -> None:
         task, world = conditions.task, conditions.task.world
         self.kind, self.options, self.run_bytes = kind, options, environment_bytes(task)
         subject = f"{kind.__name__} on world `{world.name}`"
@@ -137,7 +146,7 @@ class StepRunner(Runner):
         super().__init__(conditions, build_environment(world, labelling, table))
         self.problem = Problem(conditions)
         self.evaluated = np.array(task.product.states, np.int64) if conditions.evaluate else None
-        self.in_python = not getattr(kind, COMPILED, False) or is_disabled()
+        self.in_python = not (compiles and getattr(kind, COMPILED, False)) or is_disabled()
         self._allocates: bool | None = None
         self.labels: Any
         if self.in_python:
@@ -152,10 +161,21 @@ class StepRunner(Runner):
         if not self.in_python:
             super().warm_up()
 
-    def run(self, *arguments: Any, **keywords: Any) -> Measures:
-        measures = super().run(*arguments, **keywords)
-        measures["episodes"][:] = np.nan  # It makes no plans.
-        return measures
+    def run(
+        self, seed: int, number: int, checkpoints: Int64s, signals: Int64s | None = None
+    ) -> Measures:
+        try:
+            measures = super().run(seed, number, checkpoints, signals)
+        except _CompiledFault as failed:
+            fault, steps = failed.args
+        else:
+            measures["episodes"][:] = np.nan  # It makes no plans.
+            return measures
+        if steps <= _MOST_STEPS_REPEATED:
+            uncompiled = StepRunner(self.conditions, self.kind, self.options, compiles=False)
+            uncompiled.run(seed, number, np.append(checkpoints[checkpoints <= steps], steps + 1))
+        message = f"{self.kind.__name__} raised {fault!r} after {steps:,} steps"
+        raise error("learner-failed", message, hint="without `@rmlang.compiled`, it shows the line")
 
     def play(self, run: Run, rng: np.random.Generator) -> None:
         learner = self.kind(self.problem.for_run(int(run.clock["key"][0])), rng, **self.options)
@@ -165,7 +185,8 @@ class StepRunner(Runner):
         else:
             refused = self._play_compiled(learner, run)
         if refused is not None and not run.signals[STOP]:
-            raise _no_action(self.kind, refused, f"actions are 0 to {self.problem.actions - 1}")
+            hint = f"actions are 0 to {self.problem.actions - 1}"
+            raise _no_action(self.kind, "act", refused, hint)
 
     def _play_compiled(self, learner: Any, run: Run) -> Any:
         from rmlang.learners.compiled_objects import compiled_copy
@@ -173,7 +194,10 @@ class StepRunner(Runner):
         if self._allocates is None:
             self._allocates = self._compile(learner, run)
         with compiled_copy(learner, self._allocates) as copy:
-            return _compiled_loop(self.kind)(copy, run, self.labels, self.evaluated)
+            try:
+                return _compiled_loop(self.kind)(copy, run, self.labels, self.evaluated)
+            except Exception as fault:
+                raise _CompiledFault(fault, int(run.clock["time"][0])) from None
 
     def _compile(self, learner: Any, run: Run) -> bool:
         """Says whether the learner makes arrays. Code that does not is several times faster."""
@@ -201,10 +225,12 @@ class StepRunner(Runner):
 
 @cache
 def _compiled_loop(kind: type) -> Kernel[..., Any]:
+    from rmlang.learners.compiled_objects import compiled_copy
+
     def loop(learner: Any, run: Run, labels: Any, evaluated: Int64s | None) -> Any:
         return take_every_step(learner, run, labels, evaluated)
 
-    return Kernel(loop, True, [kind, Problem])
+    return Kernel(loop, True, [kind, Problem, compiled_copy])
 
 
 class _Checked:
@@ -214,19 +240,21 @@ class _Checked:
         self._learner, self.observe = learner, learner.observe
 
     def act(self, machine_state: int, observation: int) -> int:
-        action = self._learner.act(machine_state, observation)
-        if not hasattr(action, "__index__"):
-            raise _no_action(type(self._learner), action, "an action is a whole number")
-        return operator.index(action)
+        return self._whole("act", self._learner.act(machine_state, observation))
 
     def greedy(self, machine_state: int, observation: int) -> int:
-        return operator.index(self._learner.greedy(machine_state, observation))
+        return self._whole("greedy", self._learner.greedy(machine_state, observation))
+
+    def _whole(self, method: str, action: Any) -> int:
+        if not hasattr(action, "__index__"):
+            raise _no_action(type(self._learner), method, action, "an action is a whole number")
+        return operator.index(action)
 
 
-def _no_action(kind: type, action: object, hint: str) -> Exception:
-    return error(
-        "bad-action", f"{kind.__name__}.act returned {action!r}, which is no action", hint=hint
-    )
+def _no_action(kind: type, method: str, action: object, hint: str) -> Exception:
+    message = f"{kind.__name__}.{method} returned {action!r}, which is no action"
+    span = definition_span(getattr(kind, method))
+    return error("bad-action", message, span, hint=hint)
 
 
 def _require_usable(kind: type, options: dict[str, object], evaluate: bool) -> None:

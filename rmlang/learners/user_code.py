@@ -76,10 +76,31 @@ def _members(value: object, home: str) -> Iterable[object]:
             own = [item for item in vars(value).items() if item[0] not in _NOT_BEHAVIOUR]
             return [*value.__bases__, *own]
         case FunctionType() if is_followed(value.__module__):
-            return [value.__code__, value.__defaults__, value.__kwdefaults__, *_named_by(value)]
+            return _behaviour_of(value)
     if not isinstance(value, type) and is_users_module(type(value).__module__):
         return type(value), getattr(value, "__dict__", None)
-    return [getattr(value, "__wrapped__", None)]
+    if hasattr(value, "__wrapped__"):
+        return [value.__wrapped__]
+    # A library's function is known by its name.
+    is_named = callable(value) and value is not object
+    return [getattr(value, "__name__", None) if is_named else None]
+
+
+def names_in(code: CodeType) -> set[str]:
+    """The globals and attributes that it or a function within it names."""
+    inner = (names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    return set(code.co_names).union(*inner)
+
+
+def _behaviour_of(function: FunctionType) -> list[object]:
+    named, names = list(_named_by(function)), sorted(names_in(function.__code__))
+    # In a notebook, a module's members may have been changed since its file was read.
+    for module in named:  # The list grows as members are found.
+        if isinstance(module, ModuleType) and is_users_module(module.__name__):
+            members = [vars(module)[name] for name in names if name in vars(module)]
+            named += [m for m in members if not any(m is known for known in named)]
+            named.append(members)
+    return [function.__code__, function.__defaults__, function.__kwdefaults__, *named]
 
 
 def _named_by(function: FunctionType) -> Iterator[object]:
@@ -105,6 +126,11 @@ def _users_sources(module: str, importer: str) -> Iterator[bytes]:
         file = Path(found.origin)
         for path in sorted(file.parent.rglob("*.py")) if file.stem == "__init__" else [file]:
             yield path.read_bytes()
+
+
+def definition_span(function: object) -> Span | None:
+    code = getattr(function, "__code__", None)
+    return line_span(code.co_filename, code.co_firstlineno) if code else None
 
 
 def line_span(file: str, line: int) -> Span | None:

@@ -1,3 +1,5 @@
+from contextlib import contextmanager
+
 import numpy as np
 
 import rmlang
@@ -38,3 +40,20 @@ def mean_gap_regret(model, algorithm, checkpoints, runs, unknown_rewards=False, 
 
 def model_of(text, **params):
     return rmlang.loads(text, params).compile()
+
+
+def gap_regrets(model, algorithms, steps=2000, runs=2, **options):
+    """At every checkpoint of every run, through the public API."""
+    results = rmlang.learn(model, algorithms, steps=steps, runs=runs, **options)
+    return results.to_table()["gap_regret"].tolist()
+
+
+@contextmanager
+def compilations():
+    """A list that holds what numba compiled, once the block has ended."""
+    from numba.core import event
+
+    compiled = []
+    with event.install_recorder("numba:compile") as recorder:
+        yield compiled
+    compiled += [each.data["dispatcher"] for _, each in recorder.buffer if each.is_start]
