@@ -14,14 +14,10 @@ from rmlang import limits
 from rmlang.api.model import Model
 from rmlang.api.spec import Spec, load
 from rmlang.diagnostics import Diagnostic, RmlangError, Source, bad_option
-from rmlang.experiments.algorithms import (
-    Choices,
-    plain_options,
-    resolve_algorithms,
-    with_swept_options,
-)
+from rmlang.experiments.algorithms import Choices, resolve_algorithms, with_swept_options
 from rmlang.experiments.learnable import require_no_traps
 from rmlang.experiments.options import Options
+from rmlang.experiments.origins import plain_options
 from rmlang.experiments.plan import Plan
 from rmlang.experiments.record import (
     MODEL,

@@ -16,10 +16,8 @@ from rmlang.cli.printing import show_json
 @json_option
 def command(names: tuple[str, ...], as_json: bool) -> None:
     """List the learners with their options, sources and guarantees, or explain some of them."""
-    from rmlang.experiments.algorithms import descriptions
-
     with users_own_traceback(), misuse_as_usage_error():
-        learners = descriptions(names)
+        learners = _descriptions(names)
     if as_json:
         show_json(learners)
         return
@@ -30,6 +28,31 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
         )
 
 
+def _descriptions(names: tuple[str, ...]) -> list[dict[str, Any]]:
+    from rmlang.experiments.algorithms import resolve_algorithms
+    from rmlang.experiments.calls import split_call
+    from rmlang.experiments.origins import plain_options
+    from rmlang.learners.catalogue import BUILT_IN, guarantee
+    from rmlang.learners.options import described
+
+    found = []
+    for entrant, algorithm in resolve_algorithms(names or [*BUILT_IN]):
+        entry, parameters = BUILT_IN.get(split_call(entrant.origin)[0]), algorithm.parameters()
+        options = {}
+        for name, value in plain_options(algorithm).items():
+            option = described(parameters[name]) if name in parameters else None
+            meaning, values = (option.meaning, option.expected) if option else (None, None)
+            options[name] = {"default": value, "meaning": meaning, "values": values}
+        found.append({
+            "name": entrant.name,
+            "title": entry.title if entry else "",
+            "source": entry.source if entry else None,
+            "guarantee": guarantee(algorithm),
+            "options": options,
+        })  # fmt: skip
+    return found
+
+
 def _text(learner: dict[str, Any], in_full: bool) -> str:
     options = {f"{name}={each['default']!r}": each for name, each in learner["options"].items()}
     fields = {
@@ -37,7 +60,7 @@ def _text(learner: dict[str, Any], in_full: bool) -> str:
         "guarantee": learner["guarantee"] or "none",
         "options": "" if in_full and options else ", ".join(options) or "none",
     }
-    lines = [click.style(learner["name"], bold=True) + f"  {learner['title']}"]
+    lines = [f"{click.style(learner['name'], bold=True)}  {learner['title']}".rstrip()]
     lines += [_wrapped(f"  {name + ':':<11}", text) for name, text in fields.items()]
     width = max(map(len, options), default=0)
     for default, each in options.items() if in_full else ():

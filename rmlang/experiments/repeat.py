@@ -2,18 +2,16 @@
 
 import shlex
 
+from rmlang.experiments.calls import answers_to, split_call
 from rmlang.experiments.folder import SPEC_COPY
 from rmlang.experiments.record import Record, param_text
 
 
 def repeat_command(record: Record) -> str | None:
     """To be run in its folder. A model or a learner that was put together in Python has none."""
-    is_renamed = any(entrant.name != entrant.origin for entrant in record.algorithms)
-    if (
-        not record.sources
-        or any(entrant.origin.startswith("<") for entrant in record.algorithms)
-        or (is_renamed and any("." in name for name in record.swept))
-    ):
+    sweeps = {key: _swept_as(record, key) for key in record.swept}
+    is_from_python = any(entrant.origin.startswith("<") for entrant in record.algorithms)
+    if is_from_python or not record.sources or None in sweeps.values():
         return None
     words = ["rmlang", "learn", f"{SPEC_COPY}/{record.sources[0].name}"]
     words += ["--world", record.world, "--machine", record.machine]
@@ -26,7 +24,7 @@ def repeat_command(record: Record) -> str | None:
         if name not in record.swept and len(texts) == 1:
             words += ["-p", f"{name}={texts[0]}"]
     for name in record.swept:
-        words += ["--sweep", f"{name}={','.join(values[name])}"]
+        words += ["--sweep", f"{sweeps[name]}={','.join(values[name])}"]
     for entrant in record.algorithms:
         words += ["--algo", entrant.origin]
     if record.is_episodic and len({setting.objective for setting in record.settings}) == 1:
@@ -36,3 +34,15 @@ def repeat_command(record: Record) -> str | None:
         if value is not None and value is not False:
             words += [option] if value is True else [option, str(value)]
     return shlex.join(words)
+
+
+def _swept_as(record: Record, key: str) -> str | None:
+    """The command calls each learner by its origin, so a swept option may need another name."""
+    name, _, option = key.rpartition(".")
+    if not name:
+        return key
+    meant = [each for each in record.algorithms if answers_to(each.name, name)]
+    for new in name, *(split_call(each.origin)[0] for each in meant):
+        if meant == [each for each in record.algorithms if answers_to(each.origin, new)]:
+            return None if any(f"{option}=" in each.origin for each in meant) else f"{new}.{option}"
+    return None

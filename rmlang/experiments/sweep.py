@@ -9,7 +9,7 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.diagnostics import bad_option
-from rmlang.experiments.algorithms import literal
+from rmlang.experiments.calls import is_literal, literal, value_text
 
 Sweep = Mapping[str, Iterable[object]]
 
@@ -35,6 +35,11 @@ def _values(name: str, values: object) -> Sequence[object]:
     listed = [v.tolist() if isinstance(v, np.generic | np.ndarray) else v for v in values]
     if not listed:
         raise bad_option(f"the sweep of {name} has no values")
+    for value in listed if "." in str(name) else ():
+        if not is_literal(value):
+            hint = "for other values, give each learner its own name in a dict"
+            message = f"the sweep of {name} takes numbers, switches and text"
+            raise bad_option(f"{message}, unlike {value_text(value)}; {hint}")
     return listed
 
 

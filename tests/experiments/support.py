@@ -37,6 +37,28 @@ class Wanderer:
         pass
 """
 
+OWN_LEARNERS = """
+from math import sqrt as root
+import rmlang
+from rmlang.learners import UCRL, L1Ball
+
+WIDTH = 1.0
+narrow = UCRL(L1Ball(lambda n, outcomes, delta: WIDTH / root(n)))
+eager = UCRL(growth=0.25)
+
+@rmlang.compiled
+class Coin:
+    def __init__(self, problem, rng, bias=0.5):
+        import own_habits
+        self.rng, self.bias = rng, bias + own_habits.LEAN
+
+    def act(self, machine_state, observation):
+        return int(self.rng.random() < self.bias)
+
+    def observe(self, step):
+        pass
+"""
+
 
 def rmlang(*arguments: object) -> Result:
     return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

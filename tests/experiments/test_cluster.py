@@ -4,12 +4,20 @@ import logging
 import socket
 import sys
 import threading
+import time
 
 import distributed
 import pytest
 
 import rmlang as api
-from tests.experiments.support import assert_same_runs, learn_json, regrets, rmlang, wait_until
+from tests.experiments.support import (
+    OWN_LEARNERS,
+    assert_same_runs,
+    learn_json,
+    regrets,
+    rmlang,
+    wait_until,
+)
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -40,7 +48,7 @@ class Saboteur:
 def client():
     cluster = distributed.LocalCluster(
         n_workers=2,
-        threads_per_worker=1,
+        threads_per_worker=2,
         host="127.0.0.1",
         dashboard_address=None,
         # The scheduler serves its health pages even so, by default on every interface.
@@ -77,6 +85,34 @@ def test_a_worker_that_is_lost_midway_changes_nothing(client, tmp_path, monkeypa
     assert (tmp_path / "log.died").exists()
     assert len(log.read_text().split()) > 8
     assert regrets(stormy.summary()) == regrets(calm.summary())
+
+
+def test_own_sets_and_compiled_classes_travel_with_their_options(client, tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "path", sys.path.copy())
+    text = OWN_LEARNERS.replace("        import own_habits\n", "")
+    (tmp_path / "far_own.py").write_text(f"import far_habits as own_habits{text}")
+    (tmp_path / "far_habits.py").write_text("LEAN = 0.1")
+    algorithms = [f"{tmp_path}/far_own.py:{name}" for name in ("narrow", "Coin")]
+    options = {"steps": 500, "runs": 3, "sweep": {"narrow.scale": [1, 2], "Coin.bias": [0.2, 0.7]}}
+    near, far = (api.learn("riverswim", algorithms, client=c, **options) for c in (None, client))
+    assert far.to_table()["gap_regret"].tolist() == near.to_table()["gap_regret"].tolist()
+
+
+def test_a_python_learner_runs_alone_on_a_worker_with_several_threads(client):
+    class Lonely:
+        def __init__(self, problem, rng):
+            sys.lonely_learner = self
+
+        def act(self, machine_state, observation):
+            time.sleep(0.02)
+            assert sys.lonely_learner is self
+            return 0
+
+        def observe(self, step):
+            pass
+
+    results = api.learn("riverswim", Lonely, steps=3, runs=12, client=client)
+    assert len(regrets(results.summary())["Lonely"]) == 12
 
 
 def test_an_exception_on_a_worker_is_raised_here(client):

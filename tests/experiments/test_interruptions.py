@@ -74,14 +74,15 @@ def test_the_same_command_resumes_to_the_same_result(scratch, monkeypatch, stop,
     assert not (scratch / "out/runs").exists()
 
 
-def test_an_interruption_ends_endless_runs_and_their_threads():
+@pytest.mark.parametrize("algorithm", ["l1", "random"])
+def test_an_interruption_ends_endless_runs_and_their_threads(algorithm):
     def interrupt(done, total):
         if done:
             raise KeyboardInterrupt
 
     before = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
-        api.learn("riverswim", steps=1e14, progress=interrupt)
+        api.learn("riverswim", algorithm, steps=1e14, progress=interrupt)
     wait_until(lambda: threading.active_count() <= before, seconds=30)
 
 
