@@ -8,6 +8,7 @@ import click
 
 SECTIONS = (
     "learning",
+    "engine",
     "peers",
     "scaling",
     "solving",
