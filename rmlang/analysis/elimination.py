@@ -12,15 +12,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rmlang.analysis.mdp import unsigned_rows
 from rmlang.arrays import Floats, Int32s, Int64s
-from rmlang.jit import kernel, run_flat
+from rmlang.bicgstab import RIGHT_SIDE, SHADOW, WORK_ROWS, bicgstab
+from rmlang.jit import in_place_kernel, kernel, routine, run_flat
 from rmlang.model.rows import Rows, owners
 
 # Every state ends the chain with a tiny chance, so that no pivot is 0 and no time overflows.
 LEAK = 1e-100
 # A row that has met at most this many states drops nothing.
 _SHORT_ROW = 6
-_USUAL_ITERATIONS, _MOST_ITERATIONS = 30, 400
+_MOST_ITERATIONS = 400
 _REDUCTION = 1e-12
 
 
@@ -83,6 +85,13 @@ class _Factors(NamedTuple):
     pivot: Floats
 
 
+class _System(NamedTuple):
+    moves: Rows
+    ends: Floats
+    factors: _Factors
+    scratch: Floats
+
+
 class Sparse:
     """Elimination in the order of the states. Rows from `whole_from` on drop nothing."""
 
@@ -92,73 +101,36 @@ class Sparse:
     ) -> None:  # fmt: skip
         size = len(ends)
         self._moves, self._ends, self._work = moves, ends, work
-        self._factors = _Factors(
-            np.zeros(2 * size + 1, np.int64), np.empty(room, np.int32), np.empty(room), ends + leak
-        )
+        bounds, column = np.zeros(2 * size + 1, np.int64), np.empty(room, np.int32)
+        weight, pivot = np.empty(room), ends + leak
         scratch = np.zeros(size), np.empty(size), np.full(size, -1), np.empty(size, np.int64)
-        dropped = run_flat(_eliminate, work, *moves, *self._factors, drop, whole_from, *scratch)
+        given = *moves, bounds, column, weight, pivot, drop, whole_from
+        dropped = run_flat(_eliminate, work, *given, *scratch)
         if dropped < 0:
             raise NotSolvedError
+        self._factors = _Factors(bounds.view(np.uint64), column.view(np.uint32), weight, pivot)
         self.exact = dropped == 0
-        if not self.exact:
-            self._work *= _USUAL_ITERATIONS
 
     def solve(self, values: Floats) -> Floats:
         """May overwrite the values."""
-        scale = np.abs(values).max()
-        if self.exact or scale == 0:
-            return self._substitute(values)
-        values /= scale
-        return self._iterate(values) * float(scale)
+        scale, solution = np.abs(values).max(), np.empty_like(values)
+        if not self.exact and scale > 0:
+            vectors = np.empty((WORK_ROWS, len(values)))
+            vectors[RIGHT_SIDE] = values / scale
+            # The usual shadow, which is the right side itself, breaks down on sparse rewards.
+            vectors[SHADOW] = np.sin(np.arange(1.0, len(values) + 1) ** 2) + 0.5
+            system = _System(unsigned_rows(self._moves), self._ends, self._factors, solution)
+            if not _iterate(system, vectors, values) <= _REDUCTION:
+                raise NotSolvedError
+            values *= scale
+        run_flat(_substitute_kernel, self._work, *self._factors, values, solution)
+        return solution
 
     def visits(self, sources: Floats) -> Floats:
         """Only an estimate, if entries were dropped."""
         visits = sources.copy()
         run_flat(_substitute_transposed, self._work, *self._factors, visits)
         return visits
-
-    def _substitute(self, values: Floats) -> Floats:
-        solution = np.empty_like(values)
-        run_flat(_substitute, self._work, *self._factors, values, solution)
-        return solution
-
-    def _step(self, direction: Floats) -> tuple[Floats, Floats]:
-        step, image = self._substitute(direction), np.empty_like(direction)
-        run_flat(_multiply, self._work, *self._moves, self._ends, step, image)
-        return step, image
-
-    def _iterate(self, residual: Floats) -> Floats:
-        """BiCGSTAB. Its shadow is dense, as the usual one breaks down on sparse rewards."""
-        shadow = np.sin(np.arange(1.0, len(residual) + 1) ** 2) + 0.5
-        solution, direction = np.zeros_like(residual), residual.copy()
-        enough = _REDUCTION**2 * _dot(residual, residual)
-        overlap = _dot(shadow, residual)
-        for _ in range(_MOST_ITERATIONS):
-            step, image = self._step(direction)
-            alpha = overlap / _dot(shadow, image)
-            solution += alpha * step
-            residual -= alpha * image
-            if _dot(residual, residual) <= enough:
-                return solution
-            step, second = self._step(residual)
-            omega = _dot(second, residual) / _dot(second, second)
-            solution += omega * step
-            residual -= omega * second
-            left = _dot(residual, residual)
-            if left <= enough:
-                return solution
-            if not np.isfinite(left):
-                break
-            overlap, before = _dot(shadow, residual), overlap
-            direction -= omega * image
-            direction *= overlap / before * alpha / omega
-            direction += residual
-        raise NotSolvedError
-
-
-def _dot(first: Floats, second: Floats) -> np.float64:
-    # BLAS would start threads, and its sum would depend on their number.
-    return np.float64(np.einsum("i,i", first, second))
 
 
 @kernel
@@ -226,7 +198,7 @@ def _eliminate(
     return inexact
 
 
-@kernel
+@routine
 def _substitute(
     bounds: Int64s, column: Int32s, weight: Floats, pivot: Floats, values: Floats, solution: Floats
 ) -> None:
@@ -242,6 +214,9 @@ def _substitute(
         solution[row] = total
 
 
+_substitute_kernel = kernel(_substitute)
+
+
 @kernel
 def _substitute_transposed(
     bounds: Int64s, column: Int32s, weight: Floats, pivot: Floats, visits: Floats
@@ -255,13 +230,19 @@ def _substitute_transposed(
             visits[column[entry]] += weight[entry] * visits[row]
 
 
-@kernel
-def _multiply(
-    start: Int64s, successor: Int32s, probability: Floats, ends: Floats, x: Floats, image: Floats
-) -> None:
-    """image = (I - M)·x"""
-    for row in range(len(x)):
+@routine
+def _multiply(system: _System, size: int, values: Floats, image: Floats) -> None:
+    """image = (I - M)·x, where x is what the incomplete factors make of the values."""
+    (start, successor, probability), ends, (bounds, column, weight, pivot), x = system
+    _substitute(bounds, column, weight, pivot, values, x)
+    for row in range(size):
         total = ends[row] * x[row]
         for entry in range(start[row], start[row + 1]):
             total += probability[entry] * (x[row] - x[successor[entry]])
         image[row] = total
+
+
+@in_place_kernel
+def _iterate(system: _System, vectors: Floats, values: Floats) -> float:
+    """Finds the values from which the incomplete factors give the true solution."""
+    return bicgstab(_multiply, system, len(values), vectors, _REDUCTION, _MOST_ITERATIONS, values)

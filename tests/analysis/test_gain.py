@@ -9,8 +9,7 @@ import pytest
 from scipy import sparse
 
 import rmlang
-from rmlang import jit
-from rmlang.analysis import chain, elimination, gain
+from rmlang.analysis import chain, gain
 from rmlang.analysis.gain import solve
 from rmlang.analysis.graphs import repeatable_rows
 from rmlang.analysis.mdp import product_mdp
@@ -253,16 +252,8 @@ def test_a_lake_whose_risky_ways_pay_more_for_astronomically_long():
     assert model.gain > 0
 
 
-def test_iterative_solving_is_never_left_to_the_interpreter(monkeypatch):
-    works, run_flat = [], elimination.run_flat
-
-    def noting(loop, work, *arguments):
-        works.extend([work] * (loop is elimination._multiply))
-        return run_flat(loop, work, *arguments)
-
-    monkeypatch.setattr(elimination, "run_flat", noting)
+def test_a_large_lake_with_a_forgotten_final_has_traps():
     assert lake_with_a_forgotten_final(33, 35).connectivity == "traps"
-    assert min(works) > jit._WORK_WORTH_COMPILING
 
 
 def test_a_gain_that_cannot_be_certified_is_refused():
