@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -73,6 +74,8 @@ class Kernel(Generic[P, R]):
     the kernel is not cached, since an edit to that could go unnoticed.
     """
 
+    _seconds_left = 1.0  # for which the kernels of this process may still run uncompiled
+
     def __init__(
         self, function: Callable[P, R], allocates: bool, uses: Sequence[Any] = (), **options: Any
     ) -> None:
@@ -92,9 +95,18 @@ class Kernel(Generic[P, R]):
         return self._compiled
 
     def sized(self, work: float) -> Callable[P, R]:
-        """The quicker way to run about `work` inner-loop steps, counting numba's start-up."""
+        """The quicker way to run about `work` inner-loop steps, counting numba's start-up.
+
+        Small jobs add up, as in a sweep, so once they have taken long enough all are compiled.
+        """
         small = self._compiled is None and work < _WORK_WORTH_COMPILING
-        return self.interpreted if small else self
+        return self._interpret if small and Kernel._seconds_left > 0 else self
+
+    def _interpret(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        began = time.thread_time()
+        result = self.interpreted(*args, **kwargs)
+        Kernel._seconds_left -= time.thread_time() - began
+        return result
 
 
 class Callback(Kernel[P, R]):
@@ -184,7 +196,7 @@ def run_flat(loop: Kernel[..., Any], work: int, *arguments: Any) -> Any:
     """Run a kernel on flattened arrays; uncompiled, it gets views that yield Python numbers."""
     sized = loop.sized(work)
     flat = (a.reshape(-1) if isinstance(a, np.ndarray) else a for a in arguments)
-    if sized is loop.interpreted:
+    if sized is not loop:
         return sized(*(a.data if isinstance(a, np.ndarray) else a for a in flat))
     return sized(*flat)
 

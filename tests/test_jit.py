@@ -1,5 +1,6 @@
 """The kernel cache, each time in new processes."""
 
+import itertools
 import json
 import os
 import resource
@@ -10,6 +11,7 @@ import sys
 import pytest
 
 import rmlang
+from rmlang import jit
 
 KERNEL = """
 import numpy as np
@@ -134,3 +136,13 @@ def test_figures_are_the_same_with_the_jit_disabled(monkeypatch):
     assert finished.stderr == ""
     for key in ("gain", "diameter", "c_M", "local_diameters"):
         assert json.loads(finished.stdout)[key] == pytest.approx(compiled[key])
+
+
+def test_small_jobs_run_uncompiled_until_they_have_added_up(monkeypatch):
+    monkeypatch.setattr(jit.Kernel, "_seconds_left", 1.0)
+    monkeypatch.setattr(jit.time, "thread_time", itertools.count(0, 0.3).__next__)
+    double, jobs = jit.kernel(lambda number: 2 * number), 0
+    while (chosen := double.sized(1)) is not double and jobs < 10:
+        assert chosen(jobs) == 2 * jobs
+        jobs += 1
+    assert jobs == 4

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import platform
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -50,8 +50,12 @@ def plan_experiment(
     options: Options,
     sweep: Sweep,
     objective: str | None = None,
+    report: Callable[[int, int], None] = lambda done, total: None,
 ) -> Plan:
-    """Every setting is compiled and checked here, so none fails after hours of other runs."""
+    """Every setting is compiled and checked here, so none fails after hours of other runs.
+
+    `report` is told how many settings are done, and how many there are.
+    """
     chosen = resolve_algorithms(algorithms)
     points = crossed(sweep)
     steps = checkpoints(options.steps).tolist()
@@ -70,6 +74,7 @@ def plan_experiment(
         first_with: dict[tuple[str, int, str], int] = {}
         which: dict[str, object] = {MODEL: name} if is_several else {}
         for s, point in enumerate(points, len(settings)):
+            report(s, len(named) * len(points))
             params, swept_options = split_point(point)
             learners = with_swept_options(chosen, swept_options)
             with _naming(which | point):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from rmlang import limits
@@ -12,6 +13,8 @@ from rmlang.syntax.parser import canonical, parse
 from rmlang.syntax.tree import Node
 
 Reader = Callable[[Path, Span | None], Source]
+# A sweep loads the same files for each setting. The trees of long ones would be too large to keep.
+_SHORT, _parse_once = 50_000, lru_cache(8)(parse)
 
 
 class Files:
@@ -56,7 +59,7 @@ class Files:
 
     def _visit(self, source: Source, importers: list[Source]) -> None:
         imported = self._imported[source.name] = set()
-        tree = parse(source)
+        tree = (_parse_once if len(source.text) <= _SHORT else parse)(source)
         chain = [*importers, source]
         for string in (node.children[0] for node in tree.children if node.kind == "import"):
             with self._report:

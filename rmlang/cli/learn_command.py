@@ -110,7 +110,9 @@ def _learn(
     first = {**params, **split_point(crossed(sweep)[0])[0]}
     loaded = [load(s, first, world=world, machine=machine, objective=objective) for s in specs]
     show_diagnostics(warning for spec in loaded for warning in spec.warnings)
-    plan = plan_experiment(loaded if len(loaded) > 1 else loaded[0], algorithms, options, sweep)
+    subjects = loaded if len(loaded) > 1 else loaded[0]
+    with progress_bar("Solving") as report:
+        plan = plan_experiment(subjects, algorithms, options, sweep, report=report)
     show_diagnostics(plan.warnings)
     with progress_bar("Learning") as report:
         return carry_out(plan, execute, output, report)

@@ -29,7 +29,7 @@ def build_alias(row_start: Int64s, probability: Floats, actions: int) -> Alias:
     scratch = np.zeros(width.max()), np.zeros(width.max(), np.int64)
     fill = _fill_alias.sized(2 * columns)
     arguments = alias, np.array(row_start, np.int64), np.array(probability), actions, *scratch
-    fill(*(map(for_python, arguments) if fill is _fill_alias.interpreted else arguments))
+    fill(*(map(for_python, arguments) if fill is not _fill_alias else arguments))
     return alias
 
 
