@@ -6,6 +6,7 @@ from pathlib import Path
 
 import rmlang
 from benchmarks import models
+from benchmarks.bare_crm import bare_crm
 from benchmarks.floor import floor_walk
 from benchmarks.timing import RMLANG, Row, paired_seconds, peak_mebibytes, slower
 
@@ -43,12 +44,26 @@ def beside_floor(
     return slower(f"`{algorithm}`, {work}", ours / runs, "floor", floor, most)
 
 
+def crm_beside_bare_loop(steps: int = 10**7) -> Row:
+    model = rmlang.load("office_both", objective="discounted 0.9").compile()
+
+    def ours() -> float:
+        results = model.learn("crm", steps=steps, runs=1, episode_limit=1000, jobs=1)
+        return float(results.to_table(final=True)["reward"][0])
+
+    bare = bare_crm(model, steps, 1000)
+    assert abs(ours() / bare() - 1) < 0.02, "the two do not learn alike"
+    times = paired_seconds(ours, bare, repeats=3)
+    return slower("`crm`, Office, 1e7 steps", times[0], "a bare numba loop", times[1], 2)
+
+
 def measure() -> Iterator[Row]:
     yield beside_floor("RiverSwim, 1e8 steps", rmlang.load("riverswim").compile(), "l1", 10**8, 1.5)
     rooms = rmlang.load("four_rooms").compile()
     for algorithm in ["l1", "b", "ucrl2", "ucrl2b", "tsde", "sparse", "psrl", "imed"]:
         most = FOUR_ROOMS_TARGETS.get(algorithm)
         yield beside_floor("four rooms, 1e6 steps", rooms, algorithm, 10**6, most)
+    yield crm_beside_bare_loop()
     for name, text in OTHER_MODELS.items():
         yield beside_floor(f"{name}, 1e6 steps", rmlang.loads(text).compile(), "l1", 10**6)
 

@@ -44,7 +44,7 @@ def test_a_page_can_be_followed(page, tmp_path):
 
 @pytest.mark.parametrize("name", sorted(path.name for path in (ROOT / "examples").glob("*.py")))
 def test_an_example_runs(name, tmp_path):
-    options = ["--quick"] if name == "reproduce_paper.py" else []
+    options = ["--quick"] if name.startswith("reproduce_") else []
     finished = run(tmp_path, ROOT / "examples" / name, *options)
     assert finished.returncode == 0, finished.stdout
     assert finished.stdout

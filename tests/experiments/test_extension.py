@@ -61,7 +61,7 @@ def test_a_crash_at_any_moment_loses_nothing(tmp_path, monkeypatch):
         assert_same_runs(api.Results.load(moment), new)
     for moment in moments[-4:]:
         assert_same_runs(learn(["b", "l1"], 4, moment), learn(["b", "l1"], 4))
-        assert not (moment / "extension").exists()
+        assert not (moment / ".rmlang.extension").exists()
 
 
 def test_an_unfinished_extension_is_not_thrown_away(tmp_path, monkeypatch):
