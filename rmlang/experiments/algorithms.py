@@ -9,7 +9,7 @@ from rmlang.diagnostics import bad_option, did_you_mean
 from rmlang.experiments.calls import answers_to, call_text, read_options, split_call, value_text
 from rmlang.experiments.importing import import_learner
 from rmlang.experiments.origins import built_in_text, digest_of, origin_of
-from rmlang.experiments.record import Entrant
+from rmlang.experiments.record import Entrant, is_plain_name
 from rmlang.learners.algorithm import Algorithm
 from rmlang.learners.catalogue import BUILT_IN
 from rmlang.learners.protocol import Learner
@@ -107,7 +107,7 @@ def _unknown(name: str) -> Exception:
 
 
 def _named(name: object, algorithm: Algorithm, origin: str) -> Chosen:
-    if not (isinstance(name, str) and _is_plain(name)):
+    if not (isinstance(name, str) and is_plain_name(name)):
         expected = "plain text that starts with none of =+-@"
         raise bad_option(f"an algorithm's name is {expected}, unlike {name!r}")
     if name == origin and name in BUILT_IN:
@@ -115,8 +115,3 @@ def _named(name: object, algorithm: Algorithm, origin: str) -> Chosen:
     else:
         title = re.sub(r"^.*/(?=[^/]*\.py:)", "", name)  # without a file's folder
     return Chosen(Entrant(name, title, origin, digest_of(algorithm)), algorithm)
-
-
-def _is_plain(name: str) -> bool:
-    """Whether it stays itself in a CSV cell, and is no formula to a spreadsheet."""
-    return name.isprintable() and name == name.strip() and name[:1] not in "=+-@"
