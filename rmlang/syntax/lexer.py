@@ -30,7 +30,7 @@ _FOREIGN = r"&&|\|\||=>|[=!]==|[-+*/:]=|<>|<-?>|\.\.\.|/\*|\"\"\""
 def _pattern() -> re.Pattern[str]:
     terminals = grammar().terminals
     patterns = {t.name: t.pattern.value for t in terminals if t.pattern.type == "re"}
-    ignored = [patterns.pop(name) for name in grammar().lexer_conf.ignore]
+    ignored = [patterns.pop(name) for name in ("COMMENT", "SPACE")]
     literals = [t.pattern.value for t in terminals if t.pattern.type == "str"]
     signs = sorted((sign for sign in literals if not sign.isalpha()), key=len, reverse=True)
     kinds = {

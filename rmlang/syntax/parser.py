@@ -1,12 +1,16 @@
-"""Feeding tokens to lark's parser: soft keywords, line joining and recovery from errors."""
+"""Parsing: tokens are fed one by one to lark's interactive LALR parser.
+
+This adds what the grammar cannot say: which words are keywords, which newlines end a statement,
+and how to read on after an error.
+"""
 
 import unicodedata
 from collections.abc import Iterator
-from copy import copy
-from itertools import chain, islice
-from typing import Any, cast
+from itertools import islice
+from typing import cast
 
 from lark import Token, UnexpectedToken
+from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from rmlang import limits
 from rmlang.diagnostics import Diagnostic, RmlangError, Source
@@ -15,6 +19,7 @@ from rmlang.syntax.lexer import OPERATORS, tokens
 from rmlang.syntax.tree import Node, ParseFailure
 
 _JOINS_LINES = OPERATORS | {",", "=", "->", ":"}
+_DELIMITERS = frozenset(("_END", "(", ")", "[", "]", "{", "}"))
 
 
 def canonical(source: Source) -> Source:
@@ -34,19 +39,20 @@ class _Parser:
         self.start = start
         self.tokens = tokens(source)
         self.position = 0
-        self.brackets: list[Node] = []  # those open, within which a newline ends nothing
         self.names = terminal_names()
         self.keywords = frozenset(filter(str.islower, self.names))
-        self.lark = grammar().parse_interactive(start=start).parser_state
-        self.states: list[Any] = self.lark.state_stack
-        self.values: list[Any] = self.lark.value_stack
-        self.dry_run = copy(self.lark.parse_conf)  # builds no nodes, so it spoils none
-        self.dry_run.callbacks = {}
+        self.lark = grammar().parse_interactive(start=start)
+        self.brackets: list[Node] = []  # those open, within which a newline ends nothing
+        # The tokens of the current statement and of those around it, without the finished ones.
+        # They bring a new parser to the same state.
+        self.context: list[Node] = []
+        self.statement_starts = [0]  # in `context`, from the outermost block to the innermost
 
     def run(self) -> Node:
-        if not self._advance():
+        tree = self._advance()
+        if tree is None:
             raise RmlangError(islice(self._errors(), limits.ERRORS_SHOWN))
-        return Node(self.start, "", self.values[-1].children, self.source, 0, len(self.source.text))
+        return Node(self.start, "", tree.children, self.source, 0, len(self.source.text))
 
     def _errors(self) -> Iterator[Diagnostic]:
         from rmlang.syntax import errors
@@ -63,89 +69,92 @@ class _Parser:
             if resume is None or self.start != "spec" or self._advance_from(resume):
                 return
 
-    def _advance(self) -> bool:
-        """Parse on to the end (True), or to a token that does not fit."""
+    def _advance(self) -> Node | None:
+        """Parse on to the end and return the tree, or stop at a token that does not fit."""
+        tree: Node | None = None
         for position in range(self.position, len(self.tokens)):
             token = self.tokens[position]
             if token.text in self.keywords and token.kind == "NAME" and self._is_keyword(position):
                 token = Node(token.text, token.text, (), self.source, token.start, token.end)
             elif token.text == "\n" and self._joins_lines(position):
                 continue
-            kind = token.kind
-            token.type = self.names.get(kind, kind)
+            token.type = self.names.get(token.kind, token.kind)
             try:
-                self.lark.feed_token(cast("Token", token), kind == "$END")
+                tree = self.lark.feed_token(cast("Token", token))
             except UnexpectedToken:
                 self.position = position
-                return False
-            if kind in ("(", "[") or (kind == "{" and self.tokens[position - 1].kind == ":"):
-                self.brackets.append(token)
-            elif self.brackets and kind in (")", "]", "}"):
-                self.brackets.pop()
-        return True
+                return None
+            self.context.append(token)
+            if token.kind in _DELIMITERS:
+                self._track(token)
+        return tree
+
+    def _track(self, token: Node) -> None:
+        """Keep the brackets and the context up to date, after a delimiter has been read."""
+        kind = token.kind
+        if kind == "_END":
+            del self.context[self.statement_starts[-1] :]
+        elif kind in ("(", "[") or (kind == "{" and self.context[-2].kind == ":"):
+            self.brackets.append(token)
+        elif self.brackets:
+            self.brackets.pop()
+        elif kind == "{":
+            self.statement_starts.append(len(self.context))
+        else:
+            del self.context[self.statement_starts.pop() : -1]
 
     def _joins_lines(self, position: int) -> bool:
         """Whether a newline is to be skipped."""
-        if self.brackets:
-            return True
-        top = self.values[-1] if self.values else None
-        if type(top) is Node and top.kind in _JOINS_LINES:
+        if self.brackets or (self.context and self.context[-1].kind in _JOINS_LINES):
             return True
         return self.tokens[position + 1].kind == "{"
 
     def _is_keyword(self, position: int) -> bool:
         """Where a word fits both as a keyword and as a name, the next token decides."""
         word, following = self.tokens[position : position + 2]
-        if not self._allows(word.text) or not self._allows("NAME"):
-            return self._allows(word.text)
+        keyword, choices = self.names[word.text], self.lark.choices()
+        if keyword not in choices or "NAME" not in choices:
+            return keyword in choices
         if following.kind in ("[", "+") and following.start == word.end:
             return False
-        return self._fits(word.text, following.kind) or not self._fits("NAME", following.kind)
+        terminal = self.names.get(following.kind)
+        return (
+            terminal in self._after(keyword).choices()
+            or terminal not in self._after("NAME").accepts()
+        )
 
-    def _allows(self, kind: str, depth: int = -1) -> bool:
-        """Whether the state above so many values of the stack has a move on this token."""
-        return self.names[kind] in self.lark.parse_conf.states[self.states[depth]]
+    def _after(self, terminal: str) -> InteractiveParser:
+        """A copy of the parser that has read one more word.
 
-    def _fits(self, *kinds: str) -> bool:
-        """Whether these tokens could come next."""
+        The word begins a phrase and completes none, so the nodes that the two share stay intact.
+        """
         trial = self.lark.copy(deepcopy_values=False)
-        trial.parse_conf = self.dry_run
-        try:
-            for kind in kinds:
-                trial.feed_token(Token(self.names.get(kind, kind), ""), kind == "$END")
-        except UnexpectedToken:
-            return False
-        return True
+        trial.feed_token(Token(terminal, ""))
+        return trial
+
+    def _before_statement(self) -> InteractiveParser:
+        """A new parser, in the state in which the current statement began."""
+        parser = grammar().parse_interactive(start=self.start)
+        for token in self.context[: self.statement_starts[-1]]:
+            parser.feed_token(cast("Token", token))
+        return parser
 
     def _failure(self) -> ParseFailure:
-        depth = self._statement_depth()
-        read = chain(*([v] if type(v) is Node else v.children for v in self.values[depth:]))
+        statement = [*self.context[self.statement_starts[-1] :], self.tokens[self.position]]
+        expected, starters = self.lark.accepts(), self._before_statement().choices()
         return ParseFailure(
             self.tokens,
             self.position,
-            statement_start=next(read, self.tokens[self.position]).start,
-            expected=set(filter(self._fits, self.names)),
-            starters={kind for kind in self.names if self._allows(kind, depth)},
+            statement_start=statement[0].start,
+            expected={kind for kind, terminal in self.names.items() if terminal in expected},
+            starters={kind for kind, terminal in self.names.items() if terminal in starters},
             brackets=self.brackets,
         )
 
-    def _statement_depth(self) -> int:
-        """How many values of the stack lie below the statement being read."""
-        closed = 0
-        for depth in range(len(self.values), 0, -1):
-            kind = getattr(self.values[depth - 1], "kind", None)
-            if kind == "}":
-                closed += 1
-            elif kind == "{" and closed:
-                closed -= 1
-            elif kind in ("_END", "{") and not closed and self._allows("_END", depth):
-                return depth
-        return 0
-
     def _advance_from(self, position: int) -> bool:
-        """Forget the faulty statement, and parse on."""
-        depth = self._statement_depth()
-        del self.values[depth:], self.states[depth + 1 :]
+        """Forget the faulty statement and parse on. Returns whether the rest has no error."""
+        self.lark = self._before_statement()
+        del self.context[self.statement_starts[-1] :]
         self.brackets.clear()
         self.position = position
-        return self._advance()
+        return self._advance() is not None

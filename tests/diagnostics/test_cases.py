@@ -27,6 +27,8 @@ NOT_ABOUT_SPECS = (
     "given_matrices",
     "plain_mdp",
     "simulation",
+    "machine_steps",
+    "difference",
 )  # modules that take Python data
 NEVER_FROM_CHECK = {
     "choice-needed",  # `check` tries every choice
