@@ -1,14 +1,13 @@
-"""From a world's rules to its arrays.
+"""From a world's rules to its arrays: the reachable observations and their transitions.
 
-First come *candidates*, which should include every reachable valuation. Then the rules are applied
-to all of them at once, and what the start cannot reach is dropped, with its mistakes. Candidates
-come from the cheapest of three sources: a search frontier by frontier, if it ends soon; every
-valuation, if they are few; or else a compiled search, one valuation at a time (`model.scout`).
+The rules are applied to many *candidate* valuations at once, and then whatever the start cannot
+reach is dropped, with its faults. If the ranges are small, every valuation is a candidate.
+Otherwise a breadth-first search finds them, and looks ahead when its frontier is narrow.
 """
 
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -18,6 +17,7 @@ from rmlang import limits
 from rmlang.arrays import Int64s
 from rmlang.ir import world as ir
 from rmlang.model.codes import Coding
+from rmlang.model.extrapolation import extrapolated
 from rmlang.model.faults import Fault, Steps, report
 from rmlang.model.labelling import label_everywhere, label_transitions
 from rmlang.model.outcomes import Moves, RuleApplier, joined
@@ -26,11 +26,11 @@ from rmlang.model.rules import choose_rules, pins_of
 from rmlang.model.starts import off_walls, start_valuations
 from rmlang.model.world import World
 
-# Costs are in outcomes applied to one row.
 _CHUNK = 2**19
+# The unit of cost is one outcome of a rule, applied to one row.
 _COST_OF_A_ROUND = 2_000
 _COST_OF_A_STATEMENT = 200  # in each round
-_COST_OF_SCOUTING = 6_000_000  # loading numba
+_AFFORDABLE_BOX = 6_000_000
 
 
 def build_world(world: ir.World) -> World:
@@ -65,38 +65,88 @@ class _Explorer:
         outcomes = [outcome for rule in world.rules for outcome in rule.outcomes]
         statements = len(world.rules) + sum(1 + len(outcome.updates) for outcome in outcomes)
         self._round_cost = _COST_OF_A_ROUND + _COST_OF_A_STATEMENT * statements
+        self._most_outcomes = len(world.actions) * max(1, int(self._outcome_counts.max()))
 
     def explore(self, start_codes: Int64s) -> tuple[Steps, Rows, Int64s]:
         """The reachable observations, their rows, and the numbers of the starts."""
-        actions = len(self._world.actions)
+        coding, actions = self.coding, len(self._world.actions)
         self._require(len(start_codes), 0)
-        codes = self._candidates(start_codes)
+        found, frontier, patience = start_codes, start_codes, 1
         while True:
+            if self._box_is_affordable():
+                codes = self._found_or_box(start_codes)
+            else:
+                found, frontier = self._search_while_wide(found, frontier, patience)
+                codes = self._with_guesses(found, frontier)
             steps, faults, rows, strays = self._transitions(codes)
-            starts = self.coding.positions(start_codes, self.coding.keys(codes))
+            starts = coding.positions(start_codes, coding.keys(codes))
             keep = reachable(rows, actions, starts)
-            report(faults, steps, keep)
-            missed = strays.code[keep[strays.row // actions]]
-            if not len(missed):
+            frontier = coding.distinct(strays.code[keep[strays.row // actions]])
+            if not len(frontier):
                 break
-            codes = self._scouted(self.coding.distinct(np.concatenate([codes[keep], missed])))
+            if np.count_nonzero(keep) < 1.02 * len(found):
+                patience *= 2  # the guesses gained little, so they are made less often
+            found = coding.distinct(np.concatenate([codes[keep], frontier]))
+        report(faults, steps, keep)
         steps = steps._replace(valuations=steps.valuations[keep])
         return steps, restricted(rows, actions, keep), np.cumsum(keep)[starts] - 1
 
-    def _candidates(self, start_codes: Int64s) -> Int64s:
-        box_cost = self._box_cost()
-        found, complete = self._by_frontiers(start_codes, min(box_cost, _COST_OF_SCOUTING) / 8)
-        if complete:
-            return found
+    def _box_is_affordable(self) -> bool:
+        """Whether the rules can be applied to the *box* of all valuations."""
         # Many rules take a while either way, and most of a map is meant to be reached.
-        affordable = _COST_OF_SCOUTING + 4 * min(self._round_cost, _COST_OF_SCOUTING)
-        grid, volume = self._world.grid, self.coding.volume
-        is_map = grid is not None and grid.cells.size == volume
-        if box_cost > affordable * (8 if is_map else 1):
-            return self._scouted(found)
-        codes = np.arange(volume)[:, None]
-        return codes[off_walls(self._world, self.coding.decode(codes))] if grid else codes
+        affordable = _AFFORDABLE_BOX + 4 * min(self._round_cost, _AFFORDABLE_BOX)
+        grid = self._world.grid
+        is_map = grid is not None and grid.cells.size == self.coding.volume
+        return self._box_cost <= affordable * (8 if is_map else 1)
 
+    def _found_or_box(self, starts: Int64s) -> Int64s:
+        """What a search finds if it ends for a part of the box's cost, and otherwise the box."""
+        found, budget = [starts], min(self._box_cost, _AFFORDABLE_BOX) / 8
+        frontiers = self._frontiers(starts, starts)
+        while len(found[-1]):
+            budget -= self._round_cost + len(found[-1]) * self._most_outcomes
+            if budget < 0:
+                codes = np.arange(self.coding.volume)[:, None]
+                if self._world.grid is None:
+                    return codes
+                return codes[off_walls(self._world, self.coding.decode(codes))]
+            found.append(next(frontiers))
+        return self.coding.distinct(np.concatenate(found))
+
+    def _search_while_wide(
+        self, found: Int64s, frontier: Int64s, patience: int
+    ) -> tuple[Int64s, Int64s]:
+        """Search on until the rounds have cost about as much as a guess. Returns both anew."""
+        parts, count, frontiers = [found], len(found), self._frontiers(found, frontier)
+        while len(frontier):
+            frontier = next(frontiers)
+            parts.append(frontier)
+            count += len(frontier)
+            self._require(count, 0)
+            if len(parts) * self._round_cost > patience * count * self._most_outcomes / 4:
+                break
+        return self.coding.distinct(np.concatenate(parts)), frontier
+
+    def _frontiers(self, found: Int64s, frontier: Int64s) -> Iterator[Int64s]:
+        """The codes that each further round of a breadth-first search finds."""
+        coding, earlier, since = self.coding, self.coding.keys(found), set[int | bytes]()
+        while True:
+            arrivals = np.concatenate([moves.code for _, _, moves in self._expand(frontier).chunks])
+            arrivals = coding.distinct(arrivals[coding.positions(arrivals, earlier) < 0])
+            keys = coding.keys(arrivals).tolist()
+            frontier = arrivals[[key not in since for key in keys]]
+            since.update(keys)
+            yield frontier
+
+    def _with_guesses(self, found: Int64s, frontier: Int64s) -> Int64s:
+        if not len(frontier):
+            return found
+        # Guesses must never be what takes a world past a limit.
+        most = min(limits.OBSERVATIONS.most, limits.TRANSITIONS.most // self._most_outcomes)
+        guesses = extrapolated(self.coding, found, frontier)[: max(0, most - len(found))]
+        return self.coding.distinct(np.concatenate([found, guesses]))
+
+    @cached_property
     def _box_cost(self) -> float:
         """About the cost of applying the rules to every valuation."""
         volume, actions = self.coding.volume, len(self._world.actions)
@@ -106,29 +156,10 @@ class _Explorer:
             len(rule.actions) * len(rule.outcomes) / math.prod(self.coding.size[v] for v in pinned)
             for rule, (pinned, _) in zip(self._world.rules, self._pins, strict=True)
         )
-        return volume * max(actions, min(by_rule, actions * int(self._outcome_counts.max())))
-
-    def _by_frontiers(self, found: Int64s, budget: float) -> tuple[Int64s, bool]:
-        """What a search finds within the budget, and whether that is all."""
-        coding, frontier = self.coding, found
-        most_outcomes = len(self._world.actions) * int(self._outcome_counts.max())
-        while len(frontier):
-            budget -= self._round_cost + len(frontier) * most_outcomes + len(found) / 8
-            if budget < 0:
-                return found, False
-            arrivals = np.concatenate([moves.code for _, _, moves in self._expand(frontier).chunks])
-            frontier = coding.distinct(arrivals[coding.positions(arrivals, coding.keys(found)) < 0])
-            found = coding.distinct(np.concatenate([found, frontier]))
-        return found, True
-
-    def _scouted(self, seeds: Int64s) -> Int64s:
-        from rmlang.model.scout import scout
-
-        return self.coding.distinct(
-            scout(self._world, self.coding, self._pins, seeds, self._require)
-        )
+        return volume * max(actions, min(by_rule, self._most_outcomes))
 
     def _require(self, observations: int, outcomes: int) -> None:
+        """Refuse a world that is past a limit."""
         world = self._world
         subject = f"world `{world.name}`"
         hint = "is there a counter that never stops, or a range that could be smaller?"
@@ -139,6 +170,7 @@ class _Explorer:
         limits.TRANSITIONS.require(outcomes, subject, world.span, hint)
 
     def _expand(self, codes: Int64s) -> _Expansion:
+        """Choose the rule of each row of these valuations, and prepare to apply it."""
         self._require(len(codes), 0)
         world, faults = self._world, list[Fault]()
         steps = Steps(world.variables, world.actions, self.coding.decode(codes))

@@ -41,10 +41,11 @@ def labels_everywhere(world):
 
 
 def search_by(monkeypatch, way):
-    """Make small worlds take one of the ways to their candidates. The scout's is all compiled."""
-    if way == "scout":
-        monkeypatch.setattr(explore, "_COST_OF_SCOUTING", -1e18)
+    """Make small worlds take one of the ways to their candidates. That by guesses is compiled."""
+    if way != "box":
+        monkeypatch.setattr(explore._Explorer, "_box_is_affordable", lambda self: False)
+    if way == "guesses":
         monkeypatch.setattr(Kernel, "sized", lambda kernel, work: kernel)
     if way == "frontiers":
-        monkeypatch.setattr(explore, "_COST_OF_SCOUTING", 1e18)
-        monkeypatch.setattr(explore._Explorer, "_box_cost", lambda self: 1e18)
+        monkeypatch.setattr(explore, "_COST_OF_A_ROUND", 0)
+        monkeypatch.setattr(explore, "_COST_OF_A_STATEMENT", 0)

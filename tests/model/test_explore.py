@@ -10,7 +10,7 @@ from attrs import evolve
 
 import rmlang
 from benchmarks import building, models
-from rmlang.model import scout
+from rmlang.model import explore
 from rmlang.model.explore import build_world
 from rmlang.model.rules import rule_use
 from tests.model.support import dense_p, labels_everywhere, refusal, search_by, world_of
@@ -71,7 +71,7 @@ def test_mistakes_name_the_line_the_step_and_the_value(outcomes, code, shown):
     assert shown in told.message
 
 
-@pytest.mark.parametrize("way", ["box", "frontiers", "scout"])
+@pytest.mark.parametrize("way", ["box", "frontiers", "guesses"])
 def test_only_reachable_observations_are_checked(monkeypatch, way):
     search_by(monkeypatch, way)
     body = """
@@ -87,7 +87,7 @@ def test_only_reachable_observations_are_checked(monkeypatch, way):
     assert sorted(d.code for d in told) == ["no-rule", "out-of-range", "probability-sum"]
 
 
-@pytest.mark.parametrize("way", ["box", "frontiers", "scout"])
+@pytest.mark.parametrize("way", ["box", "frontiers", "guesses"])
 def test_every_way_finds_the_same_grid(monkeypatch, way):
     expected = rmlang.load("four_rooms").world._arrays
     search_by(monkeypatch, way)
@@ -96,9 +96,9 @@ def test_every_way_finds_the_same_grid(monkeypatch, way):
     assert (dense_p(world) == dense_p(expected)).all()
 
 
-def test_what_the_scout_misses_or_invents_does_not_matter(monkeypatch):
-    search_by(monkeypatch, "scout")
-    monkeypatch.setattr(scout, "scout", lambda w, c, p, seeds, r: np.concatenate([seeds, [[7]]]))
+def test_what_a_guess_misses_or_invents_does_not_matter(monkeypatch):
+    search_by(monkeypatch, "guesses")
+    monkeypatch.setattr(explore, "extrapolated", lambda *given: np.array([[7]]))
     world = world_of("var x: 0..7 = 0; actions go; on go { x' = (x + 2) % 6 }")
     assert world.valuations.ravel().tolist() == [0, 2, 4]
     assert world.successor.tolist() == [1, 2, 0]
@@ -111,7 +111,42 @@ def test_a_long_thin_world_in_a_huge_range():
         assert (getattr(wide, name) == getattr(tight, name)).all()
 
 
-@pytest.mark.parametrize("way", ["frontiers", "scout"])
+@pytest.mark.parametrize(
+    ("variables", "update", "count"),
+    [
+        ("var x: 0..10**15 = 0", "x' = min(x + 1, 20000)", 20_001),
+        ("var x: -10**15..10**15 = 7", "x' = max(x - 1000, -19999993)", 20_001),
+        (
+            "var x: -10**15..10**15 = 0",
+            "0.5: x' = min(x + 1, 9999); else: x' = max(x - 1, -9999)",
+            19_999,
+        ),
+        (
+            "var on: bool = true; var x: 0..10**15 = 0",
+            "on' = not on, x' = min(x + 1, 20000)",
+            20_002,
+        ),
+        (
+            "var h: 0..23 = 0; var x: 0..10**15 = 0",
+            "h' = (h + 1) % 24, x' = min(x + 1, 20000)",
+            20_024,
+        ),
+        ("var a: 0..10**18 = 5; var x: 0..10**18 = 0", "x' = min(x + 3, 60000)", 20_001),
+    ],
+)
+def test_a_counter_in_a_huge_range_takes_few_rounds(monkeypatch, variables, update, count):
+    expand, sizes = explore._Explorer._expand, []
+    monkeypatch.setattr(
+        explore._Explorer,
+        "_expand",
+        lambda self, codes: sizes.append(len(codes)) or expand(self, codes),
+    )
+    assert world_of(f"{variables}; actions go; on go {{ {update} }}").observation_count == count
+    assert len(sizes) < 200
+    assert sum(sizes) < 15 * count
+
+
+@pytest.mark.parametrize("way", ["frontiers", "guesses"])
 def test_valuations_past_64_bits_are_lexicographic(monkeypatch, way):
     search_by(monkeypatch, way)
     world = world_of("""

@@ -61,7 +61,7 @@ def agrees(seed):
     return True
 
 
-@pytest.mark.parametrize(("way", "first"), [("box", 0), ("frontiers", 100), ("scout", 200)])
+@pytest.mark.parametrize(("way", "first"), [("box", 0), ("frontiers", 100), ("guesses", 200)])
 def test_the_product_is_the_interpretation(monkeypatch, way, first):
     search_by(monkeypatch, way)
     sound = sum(map(agrees, range(first, first + 50)))
@@ -73,22 +73,6 @@ def test_chunks_leave_no_seams(monkeypatch):
     monkeypatch.setattr(labelling, "_CHUNK", 17)
     monkeypatch.setattr(tabulate, "_CHUNK", 9)
     assert sum(map(agrees, range(300, 312))) > 4
-
-
-def test_the_scout_finds_exactly_the_observations(monkeypatch):
-    """Otherwise the result would still be right, but slow."""
-    search_by(monkeypatch, "scout")
-    scouted, found = explore._Explorer._scouted, []
-    monkeypatch.setattr(
-        explore._Explorer, "_scouted", lambda *given: found.append(scouted(*given)) or found[-1]
-    )
-    for seed in range(400, 460):
-        found.clear()
-        try:
-            world = rmlang.loads(random_spec(seed).text()).world._arrays
-        except rmlang.RmlangError:
-            continue
-        assert [len(codes) for codes in found] == [world.observation_count]
 
 
 def test_labels_on_every_triple_in_the_coarsest_classes():
@@ -149,15 +133,10 @@ def test_both_evaluators_agree_with_python():
         "comb(66, x % 70) + x",
     ],
 )
-def test_the_compiled_search_knows_every_function(monkeypatch, update):
-    search_by(monkeypatch, "scout")
-    scouted, found = explore._Explorer._scouted, []
-    monkeypatch.setattr(
-        explore._Explorer, "_scouted", lambda *given: found.append(scouted(*given)) or found[-1]
-    )
+def test_the_search_follows_every_function(monkeypatch, update):
+    search_by(monkeypatch, "guesses")
     text = f"world W {{ var x: 0..996 = 1; actions go; on go {{ x' = ({update}) % 997 }} }}"
     orbit = [1]
     while (x := eval(update, {**vars(math), "x": orbit[-1]}) % 997) not in orbit:
         orbit.append(x)
     assert rmlang.loads(text).world._arrays.valuations[:, 0].tolist() == sorted(orbit)
-    assert [len(codes) for codes in found] == [len(orbit)]
