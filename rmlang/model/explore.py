@@ -84,8 +84,8 @@ class _Explorer:
             frontier = coding.distinct(strays.code[keep[strays.row // actions]])
             if not len(frontier):
                 break
-            if np.count_nonzero(keep) < 1.02 * len(found):
-                patience *= 2  # the guesses gained little, so they are made less often
+            # After guesses that gained little, the search goes on for longer before the next.
+            patience = 1 if np.count_nonzero(keep) > 1.1 * len(found) else 32
             found = coding.distinct(np.concatenate([codes[keep], frontier]))
         report(faults, steps, keep)
         steps = steps._replace(valuations=steps.valuations[keep])

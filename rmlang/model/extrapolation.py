@@ -6,7 +6,7 @@ Such a world is most often one counter beside a few small variables, so the sear
 
 import numpy as np
 
-from rmlang.arrays import Int64s
+from rmlang.arrays import Bools, Int64s
 from rmlang.model.codes import Coding
 
 
@@ -29,6 +29,7 @@ def extrapolated(coding: Coding, found: Int64s, frontier: Int64s) -> Int64s:
     strides = np.hstack([ends + distances, ends - distances]).reshape(-1, 1)
     guesses = strides * stride + values[first] % stride  # [places, groups]
     is_in_range = (guesses >= 0) & (guesses < size)
-    codes = others[first][is_in_range.nonzero()[1]]
+    codes: Int64s = others[first][is_in_range.nonzero()[1]]
     codes[:, word] += guesses[is_in_range] * unit
-    return codes[coding.positions(codes, coding.keys(found)) < 0]
+    is_new: Bools = coding.positions(codes, coding.keys(found)) < 0
+    return codes[is_new]

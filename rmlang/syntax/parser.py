@@ -7,10 +7,9 @@ and how to read on after an error.
 import unicodedata
 from collections.abc import Iterator
 from itertools import islice
-from typing import cast
+from typing import Any, cast
 
 from lark import Token, UnexpectedToken
-from lark.parsers.lalr_interactive_parser import InteractiveParser
 
 from rmlang import limits
 from rmlang.diagnostics import Diagnostic, RmlangError, Source
@@ -41,7 +40,7 @@ class _Parser:
         self.position = 0
         self.names = terminal_names()
         self.keywords = frozenset(filter(str.islower, self.names))
-        self.lark = grammar().parse_interactive(start=start)
+        self.lark: Any = grammar().parse_interactive(start=start)
         self.brackets: list[Node] = []  # those open, within which a newline ends nothing
         # The tokens of the current statement and of those around it, without the finished ones.
         # They bring a new parser to the same state.
@@ -123,7 +122,7 @@ class _Parser:
             or terminal not in self._after("NAME").accepts()
         )
 
-    def _after(self, terminal: str) -> InteractiveParser:
+    def _after(self, terminal: str) -> Any:
         """A copy of the parser that has read one more word.
 
         The word begins a phrase and completes none, so the nodes that the two share stay intact.
@@ -132,7 +131,7 @@ class _Parser:
         trial.feed_token(Token(terminal, ""))
         return trial
 
-    def _before_statement(self) -> InteractiveParser:
+    def _before_statement(self) -> Any:
         """A new parser, in the state in which the current statement began."""
         parser = grammar().parse_interactive(start=self.start)
         for token in self.context[: self.statement_starts[-1]]:
