@@ -1,4 +1,7 @@
-"""Regret against an independent implementation's, and what must not change it."""
+"""Regret against that of `reference_ucrl.py`, and what must not change it."""
+
+import json
+import math
 
 import numpy as np
 import pytest
@@ -6,15 +9,10 @@ import pytest
 import rmlang
 from rmlang.files import find_spec
 from rmlang.planning.knowledge import shared_knowledge
+from tests.learners.reference_regrets import CASES, FILE, regrets
 from tests.learners.support import PLANNERS, curves, mean_regret, model_of, runner_for
 
-# The spec, its params, steps and runs, and the mean regrets of l1, b, ucrl2 and ucrl2b.
-REFERENCE = {
-    "riverswim 6": ("riverswim", {"N": 6}, 10**5, 100, [94, 152, 795, 1183]),
-    "riverswim 20": ("riverswim", {"N": 20}, 10**6, 16, [1210, 1410, 7891, 7955]),
-    "two rooms": ("two_rooms", {}, 10**6, 2, [7065, 11317, 17615, 17685]),
-    "four rooms": ("four_rooms", {}, 10**6, 2, [5931, 8744, 14736, 14674]),
-}
+REFERENCE = json.loads(FILE.read_text())
 
 
 def with_actions_reversed(text):
@@ -22,21 +20,44 @@ def with_actions_reversed(text):
     return text.replace(line, "actions " + ", ".join(line.replace(",", "").split()[:0:-1]))
 
 
+def matches(regret, case, name):
+    """Within 3 standard errors of the reference, and 2% for stopping a plan at another sweep."""
+    mean, sd, runs = REFERENCE[case][name]["mean"], REFERENCE[case][name]["sd"], CASES[case][3]
+    return abs(regret - mean) <= 3 * sd / math.sqrt(runs) + 0.02 * mean
+
+
 @pytest.mark.parametrize("reorder", [str, with_actions_reversed], ids=["as written", "reversed"])
-@pytest.mark.parametrize("name", REFERENCE)
-def test_the_papers_learners_match_the_reference(name, reorder):
-    spec, params, steps, runs, expected = REFERENCE[name]
+@pytest.mark.parametrize("case", CASES)
+def test_the_papers_learners_match_the_reference(case, reorder):
+    spec, params, steps, runs = CASES[case]
     model = model_of(reorder(find_spec(spec).read_text()), **params)
-    found = [mean_regret(model, name, steps, runs) for name in ["l1", "b", "ucrl2", "ucrl2b"]]
-    assert found == pytest.approx(expected, rel=0.2)
+    for name in REFERENCE[case]:
+        regret = mean_regret(model, name, steps, 5 * runs)
+        # It matches no other learner's reference, so swapping any two would fail.
+        assert [other for other in REFERENCE[case] if matches(regret, case, other)] == [name]
 
 
-@pytest.mark.parametrize("name", REFERENCE)
-def test_the_new_learners_beat_the_papers(name):
-    spec, params, steps, runs, (l1, b, *_) = REFERENCE[name]
+def test_the_reference_still_gives_its_regrets():
+    spec, params, steps, _ = CASES["riverswim 6"]
+    for name, found in regrets(spec, params, steps, runs=2):
+        stored = REFERENCE["riverswim 6"][name]
+        assert found["mean"] == pytest.approx(stored["mean"], abs=2 * stored["sd"])
+
+
+@pytest.mark.parametrize(
+    ("spec", "params", "steps", "runs"),
+    [
+        ("riverswim", {"N": 6}, 10**5, 100),
+        ("riverswim", {"N": 20}, 10**6, 16),
+        ("two_rooms", {}, 10**6, 2),
+        ("four_rooms", {}, 10**6, 2),
+    ],
+)
+def test_the_new_learners_beat_the_papers(spec, params, steps, runs):
     model = rmlang.load(spec, params).compile()
+    papers = min(mean_regret(model, name, steps, runs) for name in ("l1", "b"))
     for algorithm, factor in [("sparse", 4), ("psrl", 8), ("imed", 8)]:
-        assert mean_regret(model, algorithm, steps, runs) < min(l1, b) / factor
+        assert mean_regret(model, algorithm, steps, runs) < papers / factor
 
 
 @pytest.mark.parametrize("unknown_rewards", [False, True])
