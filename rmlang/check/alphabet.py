@@ -12,15 +12,15 @@ from rmlang.syntax.tree import Node
 
 def other_names(machine: Node, blocks: Sequence[Node]) -> dict[str, str]:
     """What the spec's other worlds and machines name, as in {"Wood": "a machine"}."""
-    others = [block for block in blocks if block.children[0].text != machine.children[0].text]
+    others = [block for block in blocks if block.name.text != machine.name.text]
     meanings = {}
     # States and labels often share a name, so only a goal, which has no states, is held to them.
     if others and any(node.kind == "goal" for node in machine.walk()):
         for other in others:
             labels = _words(other, "labels", "guard")
             for state in _words(other, "states", "final") - labels:
-                meanings[state] = f"a state of `{other.children[0].text}`"
-    return meanings | {other.children[0].text: f"a {other.kind}" for other in others}
+                meanings[state] = f"a state of `{other.name.text}`"
+    return meanings | {other.name.text: f"a {other.kind}" for other in others}
 
 
 def _words(block: Node, *kinds: str) -> set[str]:

@@ -17,7 +17,7 @@ class Statement(NamedTuple):
 
 def check_definition(definition: Node, scope: Scope) -> None:
     """Check a `let` or a `param`, even if nothing uses it."""
-    name = definition.children[0]
+    name = definition.name
     with scope.context.report:
         if binding := scope.find(name.text):
             binding.get(name)
@@ -126,4 +126,4 @@ def listed_names(
         with scope.context.report:
             yield from spread(node, scope)
             continue
-        scope.context.doubtful.add(node.children[0].text)
+        scope.context.doubtful.add(node.name.text)

@@ -5,8 +5,7 @@ from collections.abc import Callable
 from attrs import evolve
 
 from rmlang.check.blocks import block_scope, unroll
-from rmlang.check.dependencies import constant
-from rmlang.check.expressions import reading
+from rmlang.check.expressions import evaluated_if_constant
 from rmlang.check.names import duplicate
 from rmlang.check.report import AlreadyReported
 from rmlang.check.rewards import check_reward
@@ -14,10 +13,10 @@ from rmlang.check.rules import check_updates
 from rmlang.check.scope import Scope
 from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.evaluate import constant_value
-from rmlang.ir.expressions import Constant, Expression
+from rmlang.ir.expressions import Constant
 from rmlang.ir.formulas import FALSE
 from rmlang.ir.machine import Edge
-from rmlang.ir.walk import MACHINE, reads
+from rmlang.ir.walk import MACHINE
 from rmlang.logic.chances import edge_with, merged, possible_branches
 from rmlang.logic.reward_sums import added
 from rmlang.syntax.tree import Node
@@ -29,9 +28,9 @@ Target = Callable[[Node, Scope], int | None]
 def with_branches(
     edges: list[Edge], statement: Node, scope: Scope, target: Target, is_flat: bool
 ) -> list[Edge]:
-    """`edges` are the statement's, one for each source, with what follows its braces.
+    """Give the edges of a statement, one for each source, the outcomes between its braces.
 
-    `is_flat` says that the machine has no variables.
+    They already have what follows the braces. `is_flat` says that the machine has no variables.
     """
     block, report = statement.children[1], scope.context.report
     nodes = list(unroll(block.children, block_scope(block, scope)))
@@ -56,9 +55,11 @@ def _branches(
     edges: list[Edge], statement: Node, node: Node, scope: Scope, target: Target
 ) -> list[Edge]:
     """One outcome, from each source. What follows the braces applies to it too."""
-    is_else = node.kind == "last_branch"
-    chance = None if is_else else _chance(node.children[0], scope)
-    destination = node.children[0 if is_else else 1]
+    chance, destination = None, node.first
+    if node.kind == "chance_branch":
+        written, destination = node.children[:2]
+        chance = evaluated_if_constant(written, scope, "number", MACHINE, "a chance")
+        chance = evolve(chance, span=written.span) if isinstance(chance, Constant) else chance
     state = target(destination, scope)
     changes, amount = node.find("with"), node.part("reward")
     updates = check_updates(changes, scope, MACHINE) if changes else ()
@@ -82,15 +83,8 @@ def _branches(
     ]  # fmt: skip
 
 
-def _chance(node: Node, scope: Scope) -> Expression:
-    chance = reading(node, scope, "number", MACHINE, "a chance")
-    if reads(chance, scope.context.reads):
-        return chance
-    return Constant(constant(chance, "a chance", node, scope), chance.type, node.span)
-
-
 def _settled(first: Edge, branches: list[Edge], is_flat: bool) -> Edge:
-    """Chances that read variables wait for the unfolding. The others are known now."""
+    """The edge with its possible outcomes. Chances that read variables wait for the unfolding."""
     if first.guard is FALSE:
         return edge_with(branches[:1], tuple(branch.target for branch in branches))
     edge = evolve(first, branches=tuple(branches))

@@ -13,7 +13,7 @@ _EXACT = 1e-9
 
 
 def check_test(node: Node, outer: Scope, machine: MachineUnderTest | None) -> Test:
-    name, block = node.children[0], node.children[-1]
+    name, block = node.first, node.children[-1]
     if machine is None:
         raise error("no-machine", "a test needs a machine, and this spec has none", node.head)
     if not block.children:
@@ -50,7 +50,7 @@ def _claim(node: Node, scope: Scope, machine: MachineUnderTest) -> Claim:
 
 
 def _step(node: Node, scope: Scope, machine: MachineUnderTest) -> TraceStep:
-    names = [name for part in node.children[0].children for name in spread_names(part, scope)]
+    names = [name for part in node.first.children for name in spread_names(part, scope)]
     state, reward = node.part("arrival"), node.part("reward")
     return TraceStep(
         tuple(dict.fromkeys(machine.label(name, scope) for name in names)),

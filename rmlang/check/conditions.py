@@ -3,19 +3,18 @@
 from attrs import evolve
 
 from rmlang.check.alphabet import Alphabet
-from rmlang.check.dependencies import constant
-from rmlang.check.expressions import reading
+from rmlang.check.expressions import evaluated_if_constant
 from rmlang.check.scope import Scope
 from rmlang.diagnostics import RmlangError, error
-from rmlang.ir.expressions import Apply, Expression, Read
+from rmlang.ir.expressions import Apply, Constant, Expression, Read
 from rmlang.ir.walk import MACHINE, reads
 from rmlang.syntax.tree import Node
 
 
 def check_condition(node: Node, scope: Scope, alphabet: Alphabet) -> Expression | bool:
-    """One that reads no variable is decided at once."""
+    """An edge's condition, or its truth if it reads no variable."""
     try:
-        condition = reading(node, scope, "bool", MACHINE, "an edge's condition")
+        condition = evaluated_if_constant(node, scope, "bool", MACHINE, "an edge's condition")
     except RmlangError as fault:
         first = fault.diagnostics[0]
         if first.code != "unknown-name" or not first.span or not alphabet.knows(first.span.text):
@@ -23,9 +22,7 @@ def check_condition(node: Node, scope: Scope, alphabet: Alphabet) -> Expression 
         message = f"`{first.span.text}` is a label, and `when` reads only the machine's variables"
         hint = "labels go after `on`, as in `on apple and not door when n < 3`"
         raise error("unknown-name", message, first.span, hint=hint) from None
-    if reads(condition, scope.context.reads):
-        return condition
-    return bool(constant(condition, "an edge's condition", node, scope))
+    return bool(condition.value) if isinstance(condition, Constant) else condition
 
 
 def with_when_hint(fault: RmlangError, guard: Node, scope: Scope) -> RmlangError:

@@ -29,15 +29,17 @@ from rmlang.check.values import (
     single,
 )
 from rmlang.diagnostics import Diagnostic, error
-from rmlang.ir.evaluate import Number
+from rmlang.ir.evaluate import Number, constant_value
 from rmlang.ir.expressions import Action, Apply, Constant, Enum, Expression, Lookup, Operator, Read
+from rmlang.ir.walk import reads
 from rmlang.syntax.tree import Node
 
+TEMPORAL = ("eventually", "always", "next", "until")
 _DECIMAL_COMMAS = re.compile(r".\s*0,\d+(,\s+\d+,\d+)+\s*.")  # as in [0,5, 0,25]
 
 
 def value_of(node: Node, scope: Scope, among: Enum | None = None) -> Value:
-    """`among` is the enum that the place calls for, whose members win over other names."""
+    """What an expression stands for. The members of `among` win over other names."""
     context = scope.context
     context.nesting += 1
     try:
@@ -49,6 +51,7 @@ def value_of(node: Node, scope: Scope, among: Enum | None = None) -> Value:
 
 
 def typed(node: Node, scope: Scope, wanted: Wanted) -> Expression:
+    """An expression of the wanted type."""
     if node.text in scope.context.label_names and not scope.find(node.text):
         raise unknown_name(node, scope, None)  # even if it is a direction too, such as `west`
     return expect(value_of(node, scope), wanted, node)
@@ -59,7 +62,18 @@ def reading(node: Node, scope: Scope, wanted: Wanted, allowed: int, place: str) 
     return restrict(typed(node, scope, wanted), allowed, place, node, scope)
 
 
+def evaluated_if_constant(
+    node: Node, scope: Scope, wanted: Wanted, allowed: int, place: str
+) -> Expression:
+    """As `reading`, but what reads nothing becomes a constant, or raises if it has no value."""
+    expression = reading(node, scope, wanted, allowed, place)
+    if type(expression) is Constant or reads(expression, scope.context.reads):
+        return expression
+    return Constant(constant_value(expression), expression.type, node.span)
+
+
 def fixed(node: Node, scope: Scope, wanted: Wanted, place: str) -> Number:
+    """The value of an expression that must be constant in its `place`."""
     return constant(typed(node, scope, wanted), place, node, scope)
 
 
@@ -219,9 +233,7 @@ def _list(node: Node, scope: Scope, among: Enum | None) -> Value:
 
 
 def _generator(node: Node, scope: Scope, among: Enum | None) -> Value:
-    return Items(
-        [value_of(node.children[0], inner, among) for inner in generated(node, scope)], node
-    )
+    return Items([value_of(node.first, inner, among) for inner in generated(node, scope)], node)
 
 
 def _range(node: Node, scope: Scope, among: Enum | None) -> Value:
@@ -249,7 +261,7 @@ def _indexed(node: Node, scope: Scope, among: Enum | None) -> Value:
 
 
 def _primed(node: Node, scope: Scope, among: Enum | None) -> Value:
-    operand = node.children[0]
+    operand = node.first
     return prime(single(value_of(operand, scope), operand), node, scope)
 
 
@@ -281,9 +293,8 @@ def _power(node: Node, scope: Scope, among: Enum | None) -> Value:
 
 
 def _arithmetic(node: Node, scope: Scope, among: Enum | None) -> Value:
-    result = typed(node.children[0], scope, "number")
-    steps = zip(node.children[1::2], node.children[2::2], strict=True)
-    for sign, run in groupby(steps, key=lambda step: step[0].kind):
+    result = typed(node.first, scope, "number")
+    for sign, run in groupby(node.operations, key=lambda step: step[0].kind):
         numbers = [typed(operand, scope, "number") for _, operand in run]
         for rest in [numbers] if sign in "+*" else [[number] for number in numbers]:
             kind = "real" if sign == "/" else number_type([result, *rest])
@@ -292,10 +303,9 @@ def _arithmetic(node: Node, scope: Scope, among: Enum | None) -> Value:
 
 
 def _comparison(node: Node, scope: Scope, among: Enum | None) -> Value:
-    children = node.children
-    left = Operand(value_of(children[0], scope), children[0])
+    left = Operand(value_of(node.first, scope), node.first)
     links = []
-    for sign, child in zip(children[1::2], children[2::2], strict=True):
+    for sign, child in node.operations:
         kind = getattr(left.value, "type", None)
         is_varying = isinstance(kind, Enum) and not isinstance(left.value, Constant)
         right = Operand(value_of(child, scope, kind if is_varying else None), child)
@@ -359,8 +369,8 @@ _BY_KIND: dict[str, Callable[[Node, Scope, Enum | None], Value]] = {
     "true": lambda node, scope, among: Constant(True, "bool", node.span),
     "false": lambda node, scope, among: Constant(False, "bool", node.span),
     "action": lambda node, scope, among: Action(_actions(node, scope)[1], node.span),
-    "group": lambda node, scope, among: value_of(node.children[0], scope, among),
-    "comprehension": lambda node, scope, among: value_of(node.children[0], scope, among),
+    "group": lambda node, scope, among: value_of(node.first, scope, among),
+    "comprehension": lambda node, scope, among: value_of(node.first, scope, among),
     "list": _list,
     "generator": _generator,
     "range": _range,
@@ -377,5 +387,5 @@ _BY_KIND: dict[str, Callable[[Node, Scope, Enum | None], Value]] = {
     "conjunction": _logic("and"),
     "disjunction": _logic("or"),
     "conditional": _conditional,
-    **dict.fromkeys(("eventually", "always", "next", "until"), _temporal),
+    **dict.fromkeys(TEMPORAL, _temporal),
 }

@@ -4,12 +4,21 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple, cast
 
 from rmlang import limits
-from rmlang.check.dependencies import constant
-from rmlang.check.expressions import call_scope, fixed, generated, one_name, reading, spread_names
+from rmlang.check.expressions import (
+    TEMPORAL,
+    call_scope,
+    evaluated_if_constant,
+    fixed,
+    generated,
+    one_name,
+    spread_names,
+)
 from rmlang.check.names import Name
 from rmlang.check.scope import Definition, Scope
 from rmlang.check.values import Items, Range
 from rmlang.diagnostics import RmlangError, error
+from rmlang.ir.evaluate import MIRRORED
+from rmlang.ir.expressions import Constant
 from rmlang.ir.formulas import FALSE, TRUE, Connective, Enters, Formula, Holds, Pays, Satisfies
 from rmlang.ir.walk import MACHINE, reads
 from rmlang.logic.guards import sequence
@@ -19,12 +28,13 @@ _Operator = Literal["and", "or", "not", "eventually", "always", "next", "until"]
 _Comparison = Literal["==", "!=", "<", "<=", ">", ">="]
 
 _BOOLEAN: dict[str, _Operator] = {"conjunction": "and", "disjunction": "or", "not": "not"}
-_TEMPORAL = ("eventually", "always", "next", "until")
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 
 
 class Formulas(NamedTuple):
-    """`label` and `states` spell a name, or refuse it. Only a property speaks of states."""
+    """Lowers the formulas of one kind of place. Only a property may speak of states.
+
+    `label` and `states` return how a name is spelt in the IR, or raise if it is unknown.
+    """
 
     place: Literal["guard", "goal", "property"]
     label: Callable[[Name, Scope], str]
@@ -46,13 +56,13 @@ class Formulas(NamedTuple):
         if kind in ("true", "false"):
             return TRUE if kind == "true" else FALSE
         if kind == "group":
-            return self.lower(node.children[0], scope, depth + 1)
-        if kind in _TEMPORAL:
+            return self.lower(node.first, scope, depth + 1)
+        if kind in TEMPORAL:
             self._require_time(kind, node)
-        if kind in _BOOLEAN or kind in _TEMPORAL:
+        if kind in _BOOLEAN or kind in TEMPORAL:
             operands = [self.lower(child, scope, depth + 1) for child in node.children]
             return Connective(_BOOLEAN.get(kind, cast(_Operator, kind)), tuple(operands), node.span)
-        if kind == "call" and node.children[0].text in ("any", "all", "sequence"):
+        if kind == "call" and node.name.text in ("any", "all", "sequence"):
             return self._call(node, scope, depth)
         if (
             kind == "comparison"
@@ -67,7 +77,7 @@ class Formulas(NamedTuple):
     def _named(self, node: Node, scope: Scope) -> tuple[Definition, Scope] | None:
         """What a `let` or an argument stands for, with its scope. A label wins over a value."""
         if node.kind == "call":
-            binding = scope.function(node.children[0].text)
+            binding = scope.function(node.name.text)
             return call_scope(node, binding, scope) if binding else None
         binding = scope.find(node.text) if node.kind == "NAME" else None
         if not binding or not (definition := binding.definition) or definition.parameters:
@@ -94,10 +104,10 @@ class Formulas(NamedTuple):
         return not isinstance(value, Items | Range) and reads(value, scope.context.reads) == MACHINE
 
     def _condition(self, node: Node, scope: Scope) -> Formula:
-        condition = reading(node, scope, "bool", MACHINE, "a property")
-        if reads(condition, scope.context.reads):
-            return Satisfies(condition)
-        return TRUE if constant(condition, "a property", node, scope) else FALSE
+        condition = evaluated_if_constant(node, scope, "bool", MACHINE, "a property")
+        if isinstance(condition, Constant):
+            return TRUE if condition.value else FALSE
+        return Satisfies(condition)
 
     def _require_time(self, word: str, node: Node) -> None:
         if self.place == "guard":
@@ -120,7 +130,7 @@ class Formulas(NamedTuple):
     def _spread(self, node: Node, scope: Scope, depth: int) -> Sequence[Formula]:
         """An argument that may stand for many: `a[1..3]`, or `a[i] for i in 1..3`."""
         if node.kind == "generator":
-            return [self.lower(node.children[0], inner, depth) for inner in generated(node, scope)]
+            return [self.lower(node.first, inner, depth) for inner in generated(node, scope)]
         if node.kind == "NAME" and (named := self._named(node, scope)):
             limits.NESTING.require(depth, f"this {self.place}", node.span)
             with named[0].used_at(node):
@@ -136,8 +146,8 @@ class Formulas(NamedTuple):
             left, sign, right = node.children[at - 1 : at + 2]
             comparison = sign.kind
             if right.text in ("reward", "state") and left.text not in ("reward", "state"):
-                left, right, comparison = right, left, _MIRRORED.get(comparison, "")
-            if left.text == "reward" and comparison in _MIRRORED:
+                left, right, comparison = right, left, MIRRORED.get(comparison, "")
+            if left.text == "reward" and comparison in MIRRORED:
                 amount = float(fixed(right, scope, "number", "an expected reward"))
                 links.append(Pays(cast(_Comparison, comparison), amount))
             elif left.text == "state" and comparison in ("==", "!=", "in", "not_in"):
@@ -165,7 +175,7 @@ class Formulas(NamedTuple):
             hint = "a label's name takes no quotes"
         elif node.kind in ("list", "NUMBER", "sum", "product"):
             hint = "join labels with `and`, `or` and `not`; `true` matches every step"
-        elif node.kind == "call" and set(node.children[0].text) <= set("FGX"):
+        elif node.kind == "call" and set(node.name.text) <= set("FGX"):
             hint = "write `eventually`, `always` or `next`"
         elif node.kind == "call":
             hint = "the functions over labels are `any`, `all` and, in a goal or test, `sequence`"
@@ -180,7 +190,7 @@ class Formulas(NamedTuple):
 
 
 def _is_name(node: Node) -> bool:
-    return node.kind == "NAME" or (node.kind == "indexed" and node.children[0].kind == "NAME")
+    return node.kind == "NAME" or (node.kind == "indexed" and node.name.kind == "NAME")
 
 
 def _is_logical(definition: Definition) -> bool:

@@ -17,6 +17,7 @@ from rmlang.check.scope import Scope
 from rmlang.check.values import Items, Range, apply, expect, look_up, mismatch, number_type, single
 from rmlang.diagnostics import RmlangError, did_you_mean, error, spell_list
 from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression, Operator
+from rmlang.ir.state_names import indices_of
 from rmlang.syntax.tree import Node
 
 DISTRIBUTIONS = {"bernoulli": "p", "uniform": "a, b", "normal": "mean, sd"}
@@ -103,9 +104,7 @@ def _turn(call: Call) -> Expression:
 
 def _cell_after(call: Call) -> Expression:
     value, node = call.arguments[0]
-    return landing(
-        convert(single(value, node), DIRECTION, node), call.node.children[0], call.scope
-    ).cell
+    return landing(convert(single(value, node), DIRECTION, node), call.node.name, call.scope).cell
 
 
 def _index(call: Call) -> Expression:
@@ -130,8 +129,8 @@ def _index(call: Call) -> Expression:
 @lru_cache(maxsize=16)
 def _written_indices(actions: Enum, axis: int) -> tuple[Int64s, Int64s]:
     """Each action's rank among those with such an index (or -1), and the indices by rank."""
-    written = (re.findall(r"\[(-?\d+)\]", name) for name in actions.members)
-    found = {n: int(indices[axis]) for n, indices in enumerate(written) if 0 <= axis < len(indices)}
+    written = map(indices_of, actions.members)
+    found = {n: indices[axis] for n, indices in enumerate(written) if 0 <= axis < len(indices)}
     ranks = np.full(len(actions.members), -1)
     ranks[list(found)] = np.arange(len(found))
     return ranks, np.array(list(found.values()), dtype=np.int64)
@@ -208,7 +207,7 @@ def require_arguments(call: Node, parameters: str, given: int) -> None:
 
 
 def _wrong_count(call: Node, parameters: str, given: int) -> RmlangError:
-    name = call.children[0].text
+    name = call.name.text
     hint = "a decimal number takes a point: `0.7`" if re.search(r"\d,\d", call.span.text) else None
     message = f"`{name}({parameters})` cannot take {given} argument{'s' * (given != 1)}"
     return error("arguments", message, call.span, hint=hint)

@@ -61,7 +61,7 @@ class Files:
         imported = self._imported[source.name] = set()
         tree = (_parse_once if len(source.text) <= _SHORT else parse)(source)
         chain = [*importers, source]
-        for string in (node.children[0] for node in tree.children if node.kind == "import"):
+        for string in (node.first for node in tree.children if node.kind == "import"):
             with self._report:
                 other = self._source(_import_path(string), string)
                 if other in chain:

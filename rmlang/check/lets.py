@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from rmlang import limits
 from rmlang.check.enums import DIRECTION_NAMES
-from rmlang.check.expressions import value_of
+from rmlang.check.expressions import TEMPORAL, value_of
 from rmlang.check.names import duplicate
 from rmlang.check.report import Lazy
 from rmlang.check.scope import Binding, Definition, Scope
@@ -15,12 +15,11 @@ from rmlang.check.unknown_names import CONSTANT_HINTS
 from rmlang.check.values import Items, Value
 from rmlang.syntax.tree import Node
 
-_TEMPORAL = ("eventually", "always", "next", "until")
 _CONNECTIVES = ("conjunction", "disjunction", "not")
 
 
 def declare_lets(statements: Iterable[Node], scope: Scope, in_world: bool = False) -> None:
-    """A world's lets never read labels."""
+    """Put a block's lets in scope. Those of a world never read labels."""
     for statement in statements:
         if statement.kind == "let":
             with scope.context.report:
@@ -35,7 +34,7 @@ def _declare(let: Node, scope: Scope, in_world: bool) -> None:
 
 
 def _check(definition: Definition) -> Value:
-    """A function or a formula has no value. It is only checked not to be recursive."""
+    """The value of a `let`. A function or a formula has none, and must only not be recursive."""
     context, body = definition.scope.context, definition.body
     context.nesting += 1
     try:
@@ -56,7 +55,7 @@ def _check_lets_used(definition: Definition) -> None:
         if (first := own.setdefault(parameter.text, parameter)) is not parameter:
             raise duplicate(f"argument `{parameter.text}`", parameter, first)
     scope = definition.scope
-    called = {node.children[0] for node in definition.body.walk() if node.kind == "call"}
+    called = {node.name for node in definition.body.walk() if node.kind == "call"}
     for node in definition.body.walk():
         binding = scope.find(node.text) if node.kind == "NAME" and node.text not in own else None
         if not binding or not binding.definition:
@@ -72,31 +71,31 @@ def _reads_labels(root: Node, scope: Scope) -> Iterator[bool]:
     context, pending, functions = scope.context, [(root, scope, False)], set[Definition]()
     while pending:
         node, scope, is_condition = pending.pop()
-        head = node.children[0] if node.kind in ("call", "indexed") else node
+        head = node.name if node.kind in ("call", "indexed") else node
         binding = scope.find(head.text)
         let = binding.definition if binding else None
-        if node.kind in _TEMPORAL:
+        if node.kind in TEMPORAL:
             yield True
         elif node.kind in ("group", *_CONNECTIVES):
             pending += (
                 (part, scope, is_condition or node.kind != "group") for part in node.children
             )
         elif node.kind == "generator":
-            pending.append((node.children[0], _hiding(node.children[1:], scope), True))
+            pending.append((node.first, _hiding(node.children[1:], scope), True))
         elif node.kind == "comparison":
             yield any(
                 p.text in ("reward", "state") and not scope.find(p.text) for p in node.children
             )
         elif node.kind == "call" and binding and let and let.parameters:
             binding.get(head)
-            pending += ((argument, scope, False) for argument in node.children[1:])
+            pending += ((argument, scope, False) for argument in node.arguments)
             if let not in functions:
                 functions.add(let)
                 pending.append((let.body, _hiding(let.parameters, let.scope), is_condition))
         elif node.kind == "call":
             yield head.text == "sequence"
             if head.text in ("any", "all"):
-                pending += ((argument, scope, True) for argument in node.children[1:])
+                pending += ((argument, scope, True) for argument in node.arguments)
         elif binding and let and head.text not in context.label_names:
             binding.get(head)
             yield let.is_formula
@@ -105,7 +104,7 @@ def _reads_labels(root: Node, scope: Scope) -> Iterator[bool]:
 
 
 def _is_label(name: str, scope: Scope, is_condition: bool) -> bool:
-    """Of a name that is not declared. With no world, it need not be known to be a label."""
+    """Whether an undeclared name is a label. With no world, any such name may be one."""
     context = scope.context
     if not is_condition and any(
         name in names for names in (context.members, context.action_names, DIRECTION_NAMES)
@@ -118,6 +117,6 @@ def _hiding(declarations: Iterable[Node], outer: Scope) -> Scope:
     """A scope in which these arguments, or the indices of these loops, are no labels."""
     scope = Scope(outer.context, outer)
     for node in declarations:
-        name = node.children[0] if node.children else node
+        name = node.name if node.children else node
         scope.bindings[name.text] = Binding("argument", name, Items([], name))
     return scope

@@ -44,7 +44,7 @@ def load(
         machines = _without(_summed(files), machines)
         for kind, candidates in (("world", worlds), ("machine", machines)):
             if len(candidates) > 1:
-                names = [node.children[0] for node in candidates if node]
+                names = [node.name for node in candidates if node]
                 listed = spell_list([f"`{name.text}`" for name in names])
                 hint = f"choose one, as in `--{kind} {names[0].text}`"
                 report.add(
@@ -133,17 +133,17 @@ def _candidates(files: Files, kind: str, choice: str | None) -> list[Node | None
     definitions = files.definitions(kind)
     if choice is not None:
         choice = unicodedata.normalize("NFC", choice)
-        names = [node.children[0].text for node in definitions]
+        names = [node.name.text for node in definitions]
         if choice not in names:
             known = f"it has {spell_list([f'`{name}`' for name in names])}" if names else None
             message = f"{files.root.source.name} has no {kind} `{choice}`"
             raise error("no-such-choice", message, hint=did_you_mean(choice, names) or known)
-        definitions = [node for node in definitions if node.children[0].text == choice]
+        definitions = [node for node in definitions if node.name.text == choice]
     by_name: dict[str, Node] = {}
     for node in files.not_overridden(definitions):
-        name = node.children[0]
+        name = node.name
         if (first := by_name.setdefault(name.text, node)) is not node:
-            raise duplicate(f"{kind} `{name.text}`", name, first.children[0])
+            raise duplicate(f"{kind} `{name.text}`", name, first.name)
     return [*by_name.values()] or [None]
 
 
@@ -171,7 +171,7 @@ def _check(
         if machine:
             labels = world_checker.labels if world_checker else None
             machine_ir, checkers = _check_machine(machine, files, scope, labels)
-            subject = MachineUnderTest(machine.children[0].text, checkers)
+            subject = MachineUnderTest(machine.name.text, checkers)
             # The tests at the top level are about a sum, and would not hold of its parts.
             outer = subject.scope(scope)
             tests = [] if is_part else [(node, outer) for node, _ in tests]
@@ -199,7 +199,7 @@ def _check_machine(
     parts, blocks = parts_of(node, files), files.definitions("world", "machine")
     checkers = {part: MachineChecker(part, scope, labels, blocks) for part in parts}
     flat = {part: checker.check() for part, checker in checkers.items()}
-    machine, name = flat.get(node), node.children[0]
+    machine, name = flat.get(node), node.name
     if machine is None and not scope.context.report.failed:
         from rmlang.logic.sums import machine_sum
 
@@ -212,7 +212,7 @@ def _summed(files: Files) -> set[Node]:
 
 
 def _own_tests(machine: Node, files: Files) -> list[Node]:
-    statements = machine.children[1].children if machine.source is files.root.source else ()
+    statements = machine.statements if machine.source is files.root.source else ()
     return [node for node in statements if node.kind == "test"]
 
 

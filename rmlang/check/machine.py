@@ -39,8 +39,8 @@ class MachineChecker:
         self, node: Node, outer: Scope, world_labels: Names | None, blocks: Sequence[Node]
     ) -> None:
         """`blocks` are all the worlds and machines of the spec."""
-        self._name = node.children[0]
-        self._statements = node.children[1].children
+        self._name = node.name
+        self._statements = node.statements
         self.scope = outer.inner(self._name)
         self._report = outer.context.report
         self._title = f"machine `{self._name.text}`"
@@ -106,7 +106,7 @@ class MachineChecker:
         for kind in ("states", "final"):
             self._running = len(self.states.declared)
             for node, scope in declarations:
-                listed = listed_names(node.children[0], scope, self._spread_states)
+                listed = listed_names(node.first, scope, self._spread_states)
                 for name in listed if node.kind == kind else ():
                     with self._report:
                         self.states.declare(name)

@@ -17,14 +17,14 @@ from rmlang.syntax.tree import Node
 
 
 class MachineUnderTest:
-    """A machine that is no sum is its own one part."""
+    """The machine that a test is about, as its parts. One that is no sum is its own one part."""
 
     def __init__(self, name: str, parts: Sequence[MachineChecker]) -> None:
         self._title, self._parts = f"machine `{name}`", parts
         self.formulas = Formulas("property", self.label, self._knows_label, self.states)
 
     def scope(self, outer: Scope) -> Scope:
-        """For a test at the top level, which reads the variables of all parts."""
+        """The scope of a test at the top level, which reads the variables of all parts."""
         variables = [(part, v) for part in self._parts for v in part.variables.values()]
         if not variables:
             return outer
@@ -75,10 +75,10 @@ class MachineUnderTest:
         raise self._unknown(parts, pattern, node, scope)
 
     def _unknown(self, parts: list[Part], pattern: str, node: Node, scope: Scope) -> Exception:
-        for part in (part for part in parts if not any(_has(m, part) for m in self._parts)):
-            if part.state.base in scope.context.doubtful:
-                return AlreadyReported()
-            return self._unknown_part(part, pattern, node)
+        for part in parts:
+            if not any(_has(machine, part) for machine in self._parts):
+                is_doubtful = part.state.base in scope.context.doubtful
+                return AlreadyReported() if is_doubtful else self._unknown_part(part, pattern, node)
         hint = "a name has at most one part for each machine, in the order of the sum"
         return self._no_state(pattern, node, hint)
 

@@ -33,11 +33,11 @@ def declare_params(files: Files, given: Mapping[str, object], scope: Scope) -> N
     given = {unicodedata.normalize("NFC", str(name)): value for name, value in given.items()}
     declarations: dict[str, list[Node]] = {}
     for node in files.definitions("param"):
-        name = node.children[0]
+        name = node.name
         earlier = declarations.setdefault(name.text, [])
         with report:
             if earlier and earlier[-1].source is node.source:
-                raise duplicate(f"param `{name.text}`", name, earlier[-1].children[0])
+                raise duplicate(f"param `{name.text}`", name, earlier[-1].name)
             earlier.append(node)
     for text, nodes in declarations.items():
         winners = files.not_overridden(nodes)
@@ -46,9 +46,7 @@ def declare_params(files: Files, given: Mapping[str, object], scope: Scope) -> N
             if text in given
             else partial(_agreed, winners)
         )
-        scope.declare(
-            Binding("param", winners[0].children[0], Lazy(report, partial(compute, scope)))
-        )
+        scope.declare(Binding("param", winners[0].name, Lazy(report, partial(compute, scope))))
     for text in given:
         if text not in declarations:
             known = (
@@ -67,7 +65,7 @@ def _agreed(declarations: list[Node], scope: Scope) -> Value:
     value = _settled(value_of(first, scope), first, scope)
     for other in others:
         if as_json(_settled(value_of(other, scope), other, scope)) != as_json(value):
-            name = declarations[0].children[0].text
+            name = declarations[0].name.text
             raise RmlangError([
                 Diagnostic(
                     "param-conflict",
@@ -85,7 +83,7 @@ def _overridden(declaration: Node, given: object, scope: Scope) -> Value:
     default = value_of(definition, scope)
     example = _leaf(default)
     text = _text(given, quoted=getattr(example, "type", None) == "cell")
-    node = parse(canonical(Source(f"-p {name.text}", text)), "param_value").children[0]
+    node = parse(canonical(Source(f"-p {name.text}", text)), "param_value").first
     value = _settled(value_of(node, scope), node, scope)
     kinds = _kind(default), _kind(value)
     if kinds[0] != kinds[1] and "empty" not in kinds:
@@ -174,7 +172,7 @@ def _written(value: Value) -> str:
 
 
 def check_requirement(statement: Node, scope: Scope) -> None:
-    condition = statement.children[0]
+    condition = statement.first
     if not fixed(condition, scope, "bool", "a requirement"):
         bindings = (scope.find(node.text) for node in condition.walk() if node.kind == "NAME")
         values = {b.name.text: as_json(b.get(b.name)) for b in bindings if b and b.kind == "param"}

@@ -2,14 +2,13 @@
 
 from typing import Literal, cast
 
-from rmlang.check.dependencies import constant
-from rmlang.check.expressions import reading
+from rmlang.check.expressions import evaluated_if_constant
 from rmlang.check.functions import DISTRIBUTIONS, require_arguments
 from rmlang.check.scope import Scope
 from rmlang.check.values import apply
-from rmlang.ir.expressions import Constant, Expression
+from rmlang.ir.expressions import Expression
 from rmlang.ir.machine import Reward
-from rmlang.ir.walk import ACTION, MACHINE, SOURCE, reads
+from rmlang.ir.walk import ACTION, MACHINE, SOURCE
 from rmlang.logic.reward_sums import added
 from rmlang.syntax.tree import Node
 
@@ -18,8 +17,8 @@ def check_reward(node: Node, scope: Scope) -> Reward:
     """A number, a distribution, or a sum of such terms."""
     if node.kind != "sum" or not any(_is_distribution(part, scope) for part in node.children):
         return _term(node, scope)
-    terms = [_term(node.children[0], scope)]
-    for sign, part in zip(node.children[1::2], node.children[2::2], strict=True):
+    terms = [_term(node.first, scope)]
+    for sign, part in node.operations:
         if sign.kind == "+":
             terms.append(_term(part, scope))
         else:
@@ -29,7 +28,7 @@ def check_reward(node: Node, scope: Scope) -> Reward:
 
 
 def _is_distribution(node: Node, scope: Scope) -> bool:
-    name = node.children[0].text if node.kind == "call" else ""
+    name = node.name.text if node.kind == "call" else ""
     return name in DISTRIBUTIONS and not scope.function(name)
 
 
@@ -43,7 +42,4 @@ def _term(node: Node, scope: Scope) -> Reward:
 
 
 def _amount(node: Node, scope: Scope) -> Expression:
-    amount = reading(node, scope, "number", SOURCE | ACTION | MACHINE, "a reward")
-    if type(amount) is Constant or reads(amount, scope.context.reads):
-        return amount
-    return Constant(constant(amount, "a reward", node, scope), amount.type, node.span)
+    return evaluated_if_constant(node, scope, "number", SOURCE | ACTION | MACHINE, "a reward")

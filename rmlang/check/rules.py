@@ -26,14 +26,14 @@ _STEP = SOURCE | ACTION
 def check_rule(node: Node, scope: Scope, actions: tuple[Names, Enum]) -> Rule:
     report = scope.context.report
     chosen: list[int] = []
-    for name in node.children[0].children:
+    for name in node.first.children:
         with report:
             chosen += _actions(name, scope, *actions)
     condition = None
     if when := node.part("when"):
         with report:
             condition = reading(when, scope, "bool", _STEP, "a rule's condition")
-    is_any = node.children[0].kind == "any"
+    is_any = node.first.kind == "any"
     numbers = _every(len(actions[1].members)) if is_any else tuple(dict.fromkeys(chosen))
     return Rule(numbers, condition, _outcomes(node, scope), node.head)
 
@@ -46,7 +46,7 @@ def _every(count: int) -> tuple[int, ...]:
 
 def _actions(node: Node, scope: Scope, names: Names, action_type: Enum) -> list[int]:
     """Those that one name stands for: itself, all of its family, or the value of a loop index."""
-    base = node.children[0]
+    base = node.name
     if len(node.children) == 1:
         if family := names.families.get(base.text):
             scope.expand(len(family) // 10, node)
@@ -69,7 +69,7 @@ def _outcomes(rule: Node, scope: Scope) -> tuple[Outcome, ...]:
         probability = None
         if node.kind == "outcome":
             with report:
-                probability = reading(node.children[0], inner, "number", _STEP, "a probability")
+                probability = reading(node.first, inner, "number", _STEP, "a probability")
         updates = node if node.kind == "updates" else node.children[-1]
         outcome = Outcome(probability, check_updates(updates, inner, _STEP), node.span)
         if node.kind == "remainder":
@@ -112,7 +112,7 @@ def check_updates(node: Node, scope: Scope, allowed: int) -> tuple[Update, ...]:
 
 def _assignment(node: Node, scope: Scope, allowed: int) -> Update:
     primed, definition = node.children
-    name = primed.children[0]
+    name = primed.name
     binding = scope.find(name.text)
     if name.kind == "NAME" and not binding:
         raise unknown_name(name, scope, None)
@@ -135,7 +135,7 @@ def _assignment(node: Node, scope: Scope, allowed: int) -> Update:
 
 
 def _move(node: Node, scope: Scope) -> Iterator[Update]:
-    argument = node.children[0]
+    argument = node.first
     direction = restrict(
         assigned_value(argument, DIRECTION, scope), _STEP, "a move", argument, scope
     )

@@ -35,7 +35,7 @@ class Part(NamedTuple):
 
 def is_plain(node: Node) -> bool:
     """Whether it is a name with indices at most."""
-    if node.kind == "indexed" and node.children[0].kind != "NAME":
+    if node.kind == "indexed" and node.name.kind != "NAME":
         return False
     return node.kind == "NAME" or (node.kind in ("name", "indexed") and not node.find("values"))
 

@@ -19,7 +19,7 @@ def parts_of(machine: Node, files: Files, within: Sequence[Node] = ()) -> list[N
     for use in (node for node in body.children if node.kind == "NAME"):
         part = _named(use, files)
         if part in chain:
-            cycle = [node.children[0].text for node in (*chain[chain.index(part) :], part)]
+            cycle = [node.name.text for node in (*chain[chain.index(part) :], part)]
             message = f"machine `{use.text}` is a part of itself"
             hint = "a sum needs a name of its own" if part is machine else None
             raise error("circular", message, use.span, witness=" holds ".join(cycle), hint=hint)
@@ -41,11 +41,11 @@ def summed(machines: Sequence[Node], files: Files) -> set[Node]:
 def _named(use: Node, files: Files) -> Node:
     """A machine of the same file, or else of one that it imports."""
     visible = files.visible_in(use.source, "machine")
-    named = files.not_overridden([node for node in visible if node.children[0].text == use.text])
+    named = files.not_overridden([node for node in visible if node.name.text == use.text])
     if named[1:]:
-        raise duplicate(f"machine `{use.text}`", named[1].children[0], named[0].children[0])
+        raise duplicate(f"machine `{use.text}`", named[1].name, named[0].name)
     if not named:
-        names = [node.children[0].text for node in visible]
+        names = [node.name.text for node in visible]
         known = f"the machines are {spell_list([f'`{name}`' for name in names])}"
         message = f"there is no machine `{use.text}`"
         raise error("unknown-name", message, use.span, hint=did_you_mean(use.text, names) or known)

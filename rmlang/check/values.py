@@ -8,7 +8,7 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.diagnostics import RmlangError, error, spell_list
-from rmlang.ir.evaluate import constant_value
+from rmlang.ir.evaluate import folded
 from rmlang.ir.expressions import (
     DIRECTION,
     Apply,
@@ -141,7 +141,7 @@ def _conversion_hint(expression: Expression, wanted: Wanted, node: Node) -> str 
 
 
 def apply(operator: Operator, operands: Sequence[Expression], kind: Type, at: Node) -> Expression:
-    return _folded(Apply(operator, tuple(operands), kind, at.span), operands)
+    return folded(Apply(operator, tuple(operands), kind, at.span))
 
 
 def look_up(
@@ -151,15 +151,4 @@ def look_up(
     at: Node,
     missing: str | None = None,
 ) -> Expression:
-    return _folded(Lookup(table, tuple(indices), kind, at.span, missing), indices)
-
-
-def _folded(expression: Expression, operands: Sequence[Expression]) -> Expression:
-    for operand in operands:
-        if type(operand) is not Constant:
-            return expression
-    try:
-        return Constant(constant_value(expression), expression.type, expression.span)
-    except RmlangError:
-        # As in `1 / N if N > 0 else 0`: the fault counts only if the value is ever needed.
-        return expression
+    return folded(Lookup(table, tuple(indices), kind, at.span, missing))

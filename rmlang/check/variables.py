@@ -149,7 +149,7 @@ def assigned_value(node: Node, kind: Type, scope: Scope) -> Expression:
 
 def check_start(world: Node, variables: Sequence[Variable], scope: Scope) -> Expression | None:
     report = scope.context.report
-    starts = [node for node in world.children[1].children if node.kind == "start"]
+    starts = [node for node in world.statements if node.kind == "start"]
     if starts[1:]:
         raise duplicate("the start", starts[1], starts[0], "join the conditions with `and` or `or`")
     free = [
@@ -158,12 +158,12 @@ def check_start(world: Node, variables: Sequence[Variable], scope: Scope) -> Exp
     if not starts:
         if free:
             names = spell_list([f"`{variable.name}`" for _, variable in free])
-            message = f"world `{world.children[0].text}` gives no start for {names}"
+            message = f"world `{world.name.text}` gives no start for {names}"
             example = '`start cell == "A"`' if scope.find("cell") else "`start CONDITION`"
             hint = f"add {example}, or values as in `var x: 0..9 = 0`; `start true` is anywhere"
-            raise error("no-start", message, world.children[0].span, hint=hint)
+            raise error("no-start", message, world.name.span, hint=hint)
         return None
-    node = starts[0].children[0]
+    node = starts[0].first
     condition = reading(node, scope, "bool", SOURCE, "the start")
     mentioned = {part.variable for part in nodes([condition]) if isinstance(part, Read)}
     if node.kind != "true" and not report.failed:

@@ -19,8 +19,8 @@ class WorldChecker:
 
     def __init__(self, node: Node, scope: Scope, read: ReadFile) -> None:
         self._node = node
-        self._name = node.children[0]
-        self._statements = node.children[1].children
+        self._name = node.name
+        self._statements = node.statements
         self._scope = scope
         context = scope.context
         self._title = f"world `{self._name.text}`"
@@ -30,17 +30,15 @@ class WorldChecker:
         self._actions = context.actions = Lazy(context.report, self._declare_actions)
         for statement in written(self._statements):
             if statement.kind == "actions":
-                context.action_names.update(
-                    n.children[0].text for n in statement.children[0].children
-                )
+                context.action_names.update(n.name.text for n in statement.first.children)
             elif statement.kind == "label":
-                context.label_names.add(statement.children[0].children[0].text)
+                context.label_names.add(statement.first.name.text)
 
     def _declare_actions(self) -> tuple[Names, Enum]:
         context = self._scope.context
         names = Names("action", self._title, context.doubtful)
         for node, scope in unroll(self._statements, self._scope, ["actions"]):
-            for name in listed_names(node.children[0], scope):
+            for name in listed_names(node.first, scope):
                 with context.report:
                     names.declare(name)
         if context.action_names & context.doubtful:
@@ -80,7 +78,7 @@ class WorldChecker:
         try:
             name = one_name(written_name, scope)
         except Exception:
-            scope.context.doubtful.add(written_name.children[0].text)
+            scope.context.doubtful.add(written_name.name.text)
             raise
         self.labels.declare(name)
         return Label(str(name), typed(condition, scope, "bool"), written_name.span)

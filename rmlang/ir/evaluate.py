@@ -10,9 +10,9 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from rmlang import limits
-from rmlang.diagnostics import error
+from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.expressions import Action, Apply, Constant, Expression, Lookup, Read
-from rmlang.ir.walk import Visit, fold
+from rmlang.ir.walk import Visit, fold, operands
 
 Number: TypeAlias = bool | int | float
 
@@ -24,6 +24,8 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
     "==": operator.eq, "!=": operator.ne, "<": operator.lt,
     "<=": operator.le, ">": operator.gt, ">=": operator.ge,
 }  # fmt: skip
+# The comparison that holds with the two sides swapped.
+MIRRORED = {"==": "==", "!=": "!=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **COMPARISONS,
     "negate": operator.neg, "not": operator.not_, "abs": abs,
@@ -52,6 +54,18 @@ PARTIAL_FUNCTIONS: dict[str, tuple[Callable[..., Number], str]] = {
 def constant_value(expression: Expression) -> Number:
     """The value of an expression that reads nothing."""
     return value_at(expression, (), 0, ())
+
+
+def folded(expression: Apply | Lookup) -> Expression:
+    """The expression as a constant, if its operands are constants and it has a value."""
+    for operand in operands(expression):
+        if type(operand) is not Constant:
+            return expression
+    try:
+        return Constant(constant_value(expression), expression.type, expression.span)
+    except RmlangError:
+        # As in `1 / N if N > 0 else 0`, the fault counts only if the value is ever needed.
+        return expression
 
 
 def value_at(
@@ -90,19 +104,19 @@ def _look_up(node: Lookup) -> Visit[Number]:
 
 
 def _apply(node: Apply) -> Visit[Number]:
-    name, operands = node.operator, node.operands
+    name, parts = node.operator, node.operands
     if name in ("and", "or"):
         decisive = name == "or"
-        for operand in operands:
+        for operand in parts:
             if bool((yield operand)) == decisive:
                 return decisive
         return not decisive
     if name == "if":
-        return (yield operands[1 if (yield operands[0]) else 2])
+        return (yield parts[1 if (yield parts[0]) else 2])
     if name == "select":
-        return (yield operands[1 + _index((yield operands[0]), len(operands) - 1, node)])
+        return (yield parts[1 + _index((yield parts[0]), len(parts) - 1, node)])
     values = []
-    for operand in operands:
+    for operand in parts:
         values.append((yield operand))
     if name in PARTIAL_FUNCTIONS:
         return _call_partial(node, values)

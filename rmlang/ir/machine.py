@@ -26,8 +26,16 @@ class Reward:
 
     @property
     def terms(self) -> tuple["Reward", ...]:
-        """None of them is a sum."""
+        """The rewards that it adds up, or just itself. None of them is a sum."""
         return self.summands or (self,)
+
+    @property
+    def number(self) -> float | None:
+        """The amount, if it is a plain number: neither random nor read from anything."""
+        amount = self.arguments[0]
+        if self.distribution == "constant" and isinstance(amount, Constant):
+            return float(amount.value)
+        return None
 
 
 NO_REWARD = Reward("constant", (Constant(0, "int"),))
@@ -44,9 +52,10 @@ class Rank(IntEnum):
 
 @frozen(eq=False)
 class Edge:
-    """One with chances has `branches`, and its own target, reward and values are the first one's.
+    """A transition of the machine, which is taken on the label sets that meet its guard.
 
-    So code that may meet chances reads `outcomes`.
+    An edge with chances has `branches`, and its own target, reward and values are those of the
+    first. So code that may meet chances reads `outcomes`.
     """
 
     source: int | None  # None for `any`
@@ -95,6 +104,8 @@ class Unfolding:
 
 @frozen(eq=False)
 class Machine:
+    """The paper's reward machine. Its edges give both the next state τ and the reward ν."""
+
     name: str
     states: tuple[str, ...]  # the first is the start; indexed names are spelt `s[1][2]`
     finals: tuple[str, ...]
@@ -123,13 +134,13 @@ class Machine:
 
     @property
     def outcomes(self) -> list[Edge]:
-        """Those of each edge in turn."""
+        """The outcomes of each edge in turn."""
         return [outcome for edge in self.edges for outcome in edge.branches or (edge,)]
 
     def values_in(self, state: int) -> tuple[int, ...]:
         return self.values[state] if self.values else ()
 
     def state_name(self, state: int) -> str:
-        """Of an index into `states + finals`."""
+        """The name at an index into `states + finals`."""
         count = len(self.states)
         return self.states[state] if state < count else self.finals[state - count]

@@ -1,15 +1,13 @@
 """Expressions that read a machine's variables, once those have values."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from operator import itemgetter
 
 import numpy as np
 from attrs import evolve
 
-from rmlang.diagnostics import RmlangError
-from rmlang.ir.evaluate import Number, constant_value, value_at
+from rmlang.ir.evaluate import Number, folded, value_at
 from rmlang.ir.expressions import Action, Apply, Constant, Enum, Expression, Lookup, Read
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.walk import Visit, fold, nodes, operands
@@ -78,21 +76,15 @@ def substituted(expression: Expression, valuation: Valuation) -> Expression:
         if tuple(parts) == operands(node):
             return node
         if isinstance(node, Lookup):
-            return _folded(evolve(node, indices=tuple(parts)))
-        return _folded(_simplified(evolve(node, operands=tuple(parts))))
+            return folded(evolve(node, indices=tuple(parts)))
+        simpler = _simplified(evolve(node, operands=tuple(parts)))
+        return folded(simpler) if isinstance(simpler, Apply) else simpler
 
     return fold(expression, visit, {})
 
 
-def _folded(node: Expression) -> Expression:
-    if (parts := operands(node)) and all(isinstance(part, Constant) for part in parts):
-        with suppress(RmlangError):  # a fault counts only if the value is ever needed
-            return Constant(constant_value(node), node.type, node.span)
-    return node
-
-
 def _simplified(node: Apply) -> Expression:
-    """Without the choices that are now made, and without members that only the machine knows."""
+    """Decide an `if` on a constant, and drop comparisons with members that the world lacks."""
     first, *others = node.operands
     if node.operator == "if" and isinstance(first, Constant):
         chosen = others[0 if first.value else 1]

@@ -4,6 +4,7 @@ A name has one part for each machine of a sum. A part is a written state, then t
 machine's variables. The language reads such names, so a printed machine keeps them.
 """
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -18,7 +19,13 @@ def joined(parts: Iterable[str]) -> str:
     return "+".join(parts)
 
 
+def indices_of(name: str) -> tuple[int, ...]:
+    """The indices in the name of a state, a label or an action: (1, 2) for `s[1][2]`."""
+    return tuple(map(int, re.findall(r"\[(-?\d+)\]", name)))
+
+
 def is_plain(name: str) -> bool:
+    """Whether a name has neither values nor parts."""
     return "=" not in name and "+" not in name
 
 

@@ -9,7 +9,8 @@ from rmlang.ir.machine import Edge, Machine, Rank
 from rmlang.logic.diagrams import NOTHING
 from rmlang.logic.guards import conjunction, holds_on, labels_read, negation
 from rmlang.logic.printing import effect_text, guard_text, label_set_text
-from rmlang.logic.regions import Regions, same_effect
+from rmlang.logic.ranks import same_effect
+from rmlang.logic.regions import Regions
 
 _MOST_REPORTED = 10
 _MOST_PAIRS_A_RANK = 20  # a loop can make a million pairs that all show the same two lines

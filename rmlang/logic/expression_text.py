@@ -1,16 +1,16 @@
 """Typed expressions as `.rm` text, with every `let` and param written out."""
 
-import re
 from typing import Any, NamedTuple
 
 from rmlang import limits
 from rmlang.ir import walk
+from rmlang.ir.evaluate import COMPARISONS
 from rmlang.ir.expressions import DIRECTION, Action, Constant, Enum, Expression, Lookup, Read, Type
+from rmlang.ir.state_names import indices_of
 
 # How tightly each kind of expression binds.
 IF, OR, AND, UNTIL, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(11)
 _INFIX = {"or": OR, "and": AND, "+": SUM, "-": SUM} | dict.fromkeys(("*", "/", "//", "%"), PRODUCT)
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _TURNS = {1: "clockwise", 2: "opposite", 3: "counterclockwise"}
 
 
@@ -81,15 +81,10 @@ def _lookup_text(lookup: Lookup, indices: list[Text]) -> Text:
 
 
 def _has_brackets(member: Expression) -> bool:
-    """If so, `index` would read them, and the member's place can only be a list's subscript."""
+    """Whether its enum has indexed names. Then `index` would give the index and not the place."""
     if isinstance(member, Lookup) and isinstance(member.indices[0].type, Enum):
         member = member.indices[0]  # as it was before it met the declared enum
     return isinstance(member.type, Enum) and any(map(indices_of, member.type.members))
-
-
-def indices_of(name: str) -> tuple[int, ...]:
-    """(1, 2) for `s[1][2]`."""
-    return tuple(map(int, re.findall(r"\[(-?\d+)\]", name)))
 
 
 def _operation_text(operator: str, operands: list[Text]) -> Text:
@@ -99,7 +94,7 @@ def _operation_text(operator: str, operands: list[Text]) -> Text:
         binding = _INFIX[operator]
         texts = [first.within(binding), *(operand.within(binding + 1) for operand in others)]
         return Text(f" {operator} ".join(texts), binding)
-    if operator in _COMPARISONS:
+    if operator in COMPARISONS:
         return Text(f"{first.within(SUM)} {operator} {others[0].within(SUM)}", COMPARISON)
     match operator:
         case "min" | "max" if not others:

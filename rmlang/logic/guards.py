@@ -1,4 +1,7 @@
-"""Building, walking and evaluating formulas. Nothing recurses, so no formula is too deep."""
+"""Building, walking and evaluating formulas over labels.
+
+A *guard* is a formula with no temporal operator. Nothing here recurses, so no formula is too deep.
+"""
 
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from typing import Literal, TypeVar
@@ -75,13 +78,13 @@ def fold(formula: Formula, value: Callable[[Formula, list[T]], T]) -> T:
 
 
 def labels_read(formulas: Iterable[Formula]) -> list[str]:
-    """In the order of their first appearance."""
+    """The labels that the formulas read, in the order of their first appearance."""
     atoms = (part for formula in formulas for part in parts(formula) if isinstance(part, Holds))
     return list(dict.fromkeys(atom.label for atom in atoms))
 
 
 def holds(guard: Formula, columns: Mapping[str, Bools], count: int) -> Bools:
-    """The guard on `count` label sets at once. `columns` says in which of them a label is."""
+    """Whether the guard holds on each of `count` label sets. `columns` has each label's truth."""
 
     def value(part: Formula, operands: list[Bools]) -> Bools:
         if isinstance(part, Holds):
@@ -98,7 +101,7 @@ def holds(guard: Formula, columns: Mapping[str, Bools], count: int) -> Bools:
 
 
 def holds_on(guard: Formula, labels: Container[str]) -> bool:
-    """The guard on one label set."""
+    """Whether the guard holds on one label set."""
 
     def value(part: Formula, operands: list[bool]) -> bool:
         if isinstance(part, Holds):

@@ -7,7 +7,7 @@ from itertools import groupby
 from rmlang.ir.expressions import Constant
 from rmlang.ir.formulas import TRUE, Connective, Enters, Formula, Holds, Pays, Satisfies
 from rmlang.ir.machine import Edge, Machine, Rank, Reward
-from rmlang.ir.state_names import is_plain
+from rmlang.ir.state_names import indices_of, is_plain
 from rmlang.logic.diagrams import disjoint_groups
 from rmlang.logic.expression_text import (
     AND,
@@ -17,7 +17,6 @@ from rmlang.logic.expression_text import (
     UNTIL,
     Text,
     expression_text,
-    indices_of,
 )
 from rmlang.logic.guards import fold
 
@@ -88,13 +87,12 @@ def reward_text(reward: Reward) -> str:
 
 
 def _summand_text(term: Reward) -> str:
-    is_whole = term.distribution != "constant" or isinstance(term.arguments[0], Constant)
+    is_whole = term.distribution != "constant" or term.number is not None
     return reward_text(term) if is_whole else f"({reward_text(term)})"
 
 
 def pays_nothing(reward: Reward) -> bool:
-    amount = reward.arguments[0]
-    return reward.distribution == "constant" and isinstance(amount, Constant) and amount.value == 0
+    return reward.number == 0
 
 
 def effect_text(machine: Machine, edge: Edge) -> str:

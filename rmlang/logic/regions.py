@@ -1,40 +1,16 @@
-"""What each state of a machine does on every label set, as diagrams."""
+"""The machine's transition function τ(q, σ) on all label sets σ at once.
 
-from collections import Counter, defaultdict
+A *region* is a set of label sets, held as a decision diagram.
+"""
+
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from rmlang.ir.formulas import Formula
-from rmlang.ir.machine import Edge, Machine, Rank
+from rmlang.ir.machine import Edge, Machine
 from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
-from rmlang.logic.printing import reward_text
-
-
-def same_effect(first: Edge, second: Edge) -> bool:
-    if first.branches or second.branches:
-        return _effect(first) == _effect(second)
-    return first.target == second.target and (
-        first.reward is second.reward or reward_text(first.reward) == reward_text(second.reward)
-    )
-
-
-def _effect(edge: Edge) -> frozenset[tuple[tuple[int, str], str]]:
-    """The chance of each target and reward, but for rounding."""
-    chances = defaultdict[tuple[int, str], float](float)
-    for outcome in edge.outcomes:
-        chances[outcome.target, reward_text(outcome.reward)] += outcome.chance
-    return frozenset((key, f"{chance:.12g}") for key, chance in chances.items())
-
-
-def ranked_edges(machine: Machine) -> list[list[list[Edge]]]:
-    """For each state, its edges of each rank that it has, in the order in which it tries them."""
-    groups: dict[tuple[int | None, Rank], list[Edge]] = {}
-    for edge in machine.edges:
-        groups.setdefault((edge.source, edge.rank), []).append(edge)
-    return [
-        [groups[key] for rank in Rank for key in ((None, rank), (state, rank)) if key in groups]
-        for state in range(len(machine.states))
-    ]
+from rmlang.logic.ranks import effect_of, ranked_edges
 
 
 def guards_of(machine: Machine) -> list[Formula]:
@@ -42,7 +18,7 @@ def guards_of(machine: Machine) -> list[Formula]:
 
 
 class Regions:
-    """A *region* is a set of label sets. `others` are further formulas that will be asked about.
+    """Where each edge of a machine is taken. `others` are further formulas to be asked about.
 
     Machines whose regions are to be compared share their `diagrams`.
     """
@@ -92,9 +68,11 @@ class Regions:
             diagrams, effects = self.diagrams, dict[object, list[int]]()
             sharing = Counter(edge.target for edge in edges)
             for edge in edges:
-                effect = _effect(edge) if edge.branches or sharing[edge.target] > 1 else edge.target
+                is_alone = not edge.branches and sharing[edge.target] == 1
+                effect = edge.target if is_alone else effect_of(edge)
                 effects.setdefault(effect, []).append(self.guard[edge])
             row = sorted(map(diagrams.any_of, effects.values()), key=diagrams.level.__getitem__)
+            # Neighbours are joined in rounds, as in `all_of`, and checked for overlap as they are.
             overlaps: list[int] = []
             while len(row) > 1:
                 overlaps += map(diagrams.both, row[::2], row[1::2])

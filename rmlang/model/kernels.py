@@ -1,6 +1,7 @@
-"""The loops over a product's transitions. They use flat arrays, which Python too runs fast.
+"""The loops that build the cross-product MDP of Lemma 1: its states, its P and its R.
 
-For Python's sake too, the innermost loops, over the outcomes of an edge, call no function.
+Small products run them uncompiled. So they use flat arrays, which Python too reads fast, and their
+innermost loops call no function.
 """
 
 import math
@@ -56,13 +57,14 @@ def _search(
         for t in range(row_start[o * actions], row_start[(o + 1) * actions]):
             e = effect[q * letters + letter[t]]
             end = e + outcomes[e]
+            transitions += end - e
             while e < end:
                 after = target[e]
                 pair = after * observations + successor[t]
                 if after < states and not is_found[pair] and count < len(found):
                     is_found[pair], found[count] = 1, pair
                     count += 1
-                e, transitions = e + 1, transitions + 1
+                e += 1
     return count, transitions
 
 
@@ -130,8 +132,11 @@ def fill_rewards(
                     high = paid if paid > high else high
                     e += 1
             # Probabilities sum to 1 only roughly, which must not scale what all outcomes share.
+            if low == high:
+                reward[s * actions + a] = low + 0.0
+                continue
             total = min(max(total / mass, low), high)
-            if low < high and size > 1e-290:
+            if size > 1e-290:
                 # A probability such as 1 - 0.9 is off by the last bit of 1, which would show once
                 # rewards cancel. So a short decimal within that error is taken as the true mean.
                 short = round(total, 6 - math.floor(math.log10(size))) + 0.0

@@ -10,7 +10,7 @@ from attrs import evolve
 from rmlang import limits
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import Diagnostic, error
-from rmlang.ir.expressions import Action, Constant, Enum, Expression, Lookup, Read
+from rmlang.ir.expressions import Action, Enum, Expression, Lookup, Read
 from rmlang.ir.formulas import TRUE
 from rmlang.ir.machine import Machine, Reward
 from rmlang.ir.vectorised import Evaluator
@@ -74,12 +74,13 @@ def tabulate_rewards(
     `always[effect, i]` says whether the effect pays the machine's step reward i.
     """
     effect, target, edge, outcome, outcomes, chance = made
-    of_outcome = [_plain_number(stated.reward) for stated in machine.outcomes]
-    of_step = [_plain_number(s.reward) for s in machine.step_rewards]
-    others = _others(machine, outcome, always)
+    of_outcome = [stated.reward.number for stated in machine.outcomes]
+    of_step = [s.reward.number for s in machine.step_rewards]
+    others = _tabulated_rewards(machine, outcome, always)
     terms = [_term(term, steps, effects) for reward, effects in others for term in reward.terms]
     raise_distinct(_explain(t, steps, 0) for t in terms if not t.reads and t.faulty)
 
+    # An effect has a slot for each observation and each action that its terms tell apart.
     read, noises = np.zeros(len(edge), np.int64), np.zeros(len(edge), np.int64)
     for term in terms:
         read[term.effects] |= term.reads
@@ -151,7 +152,7 @@ def split_constant(machine: Machine) -> tuple[float, Machine]:
     """The number that `always reward` adds to every step, and the machine without it."""
     constant, others = 0.0, []
     for step in machine.step_rewards:
-        if step.guard == TRUE and (number := _plain_number(step.reward)) is not None:
+        if step.guard == TRUE and (number := step.reward.number) is not None:
             constant += number
         else:
             others.append(step)
@@ -159,19 +160,18 @@ def split_constant(machine: Machine) -> tuple[float, Machine]:
 
 
 def highest_mean(reward: Reward, steps: Steps) -> float:
-    """Over all observations and actions."""
-    number = _plain_number(reward)
-    if number is None:
-        means = [_term(term, steps, np.zeros(0, np.int64)).mean for term in reward.terms]
-        return float(np.max(sum(means)))
-    return number
+    """The reward's greatest mean over all observations and actions."""
+    if reward.number is not None:
+        return reward.number
+    means = [_term(term, steps, np.zeros(0, np.int64)).mean for term in reward.terms]
+    return float(np.max(sum(means)))
 
 
 def foreign_reads(machine: Machine, world: World) -> Iterator[Diagnostic]:
     """What the rewards read that this world lacks, when the machine comes from another spec."""
     rewards = [edge.reward for edge in machine.outcomes] + [s.reward for s in machine.step_rewards]
     for node in nodes(argument for reward in rewards for argument in reward.arguments):
-        if not _is_at_home(node, world):
+        if not _means_the_same(node, world):
             span = node.indices[0].span if isinstance(node, Lookup) else node.span
             name = span.text if span else "a variable"
             message = f"this reward reads `{name}`, which world `{world.name}` does not have alike"
@@ -179,7 +179,8 @@ def foreign_reads(machine: Machine, world: World) -> Iterator[Diagnostic]:
             yield Diagnostic("foreign-reward", message, span, hint=hint)
 
 
-def _is_at_home(node: Expression, world: World) -> bool:
+def _means_the_same(node: Expression, world: World) -> bool:
+    """Whether this world has the variable, actions or map that the node was written for."""
     if isinstance(node, Action):
         return node.type == Enum(world.actions)
     if isinstance(node, Lookup) and node.span is None and node.type == "cell":
@@ -195,24 +196,19 @@ def _is_at_home(node: Expression, world: World) -> bool:
     return variable.type == node.type and written in names
 
 
-def _plain_number(reward: Reward) -> float | None:
-    number = reward.arguments[0]
-    if reward.distribution == "constant" and isinstance(number, Constant):
-        return float(number.value)
-    return None
-
-
-def _others(machine: Machine, outcome: Int64s, always: Bools) -> Iterator[tuple[Reward, Int64s]]:
+def _tabulated_rewards(
+    machine: Machine, outcome: Int64s, always: Bools
+) -> Iterator[tuple[Reward, Int64s]]:
     """Each reward that is no plain number, with the effects that pay it."""
     outcomes, order = machine.outcomes, np.argsort(outcome, kind="stable")
     ends = np.searchsorted(outcome[order], np.arange(STAY, len(outcomes)), side="right").tolist()
     users: dict[Reward, list[Int64s]] = {}
     for number, stated in enumerate(outcomes):
-        if _plain_number(stated.reward) is None:
+        if stated.reward.number is None:
             users.setdefault(stated.reward, []).append(order[ends[number] : ends[number + 1]])
     yield from ((reward, np.concatenate(effects)) for reward, effects in users.items())
     for pays, step_reward in zip(always.T, machine.step_rewards, strict=True):
-        if _plain_number(step_reward.reward) is None:
+        if step_reward.reward.number is None:
             yield step_reward.reward, np.flatnonzero(pays)
 
 

@@ -8,7 +8,7 @@ from attrs import evolve
 from rmlang import limits
 from rmlang.arrays import Bools, Int64s
 from rmlang.diagnostics import RmlangError, error
-from rmlang.ir.evaluate import constant_value
+from rmlang.ir.evaluate import MIRRORED, constant_value
 from rmlang.ir.expressions import Apply, Constant, Expression, Read
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.walk import Visit, conjuncts, fold, nodes, reads
@@ -16,13 +16,14 @@ from rmlang.ir.world import Variable, World
 from rmlang.model.faults import Steps
 
 _CHUNK = 2**18
-_MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 Ranges = list[tuple[int, int]]
 
 
 def start_valuations(world: World) -> Int64s:
-    """Variables get their values in turn, those with the fewest first, and each part of the
+    """The valuations that agree with `start` and with the first values.
+
+    Variables get their values in turn, those with the fewest first, and each part of the
     condition is tested as soon as it can be. So huge ranges are seldom gone through.
     """
     read = {test: _variables(test) for test in conjuncts(world.start)}
@@ -95,12 +96,12 @@ def _extensions(
 
 def _compared(node: Expression, v: int) -> tuple[str, tuple[Expression, ...]]:
     """The operator and right side of a comparison, turned to have variable `v` on its left."""
-    if isinstance(node, Apply) and (node.operator in _MIRRORED or node.operator == "in"):
+    if isinstance(node, Apply) and node.operator in ("==", "<", "<=", ">", ">=", "in"):
         left, *right = node.operands
         if isinstance(left, Read) and left.variable == v:
             return node.operator, tuple(right)
         if node.operator != "in" and isinstance(right[0], Read) and right[0].variable == v:
-            return _MIRRORED[node.operator], (left,)
+            return MIRRORED[node.operator], (left,)
     return "", ()
 
 

@@ -1,6 +1,5 @@
-"""From a machine's edges to its table over some letters."""
+"""From a machine's edges to τ(q, σ) and ν(q, σ) as a table, over a list of label sets σ."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import cache
 from typing import NamedTuple
@@ -10,9 +9,9 @@ import numpy as np
 from rmlang import limits
 from rmlang.arrays import Bools, Int32s, Int64s
 from rmlang.ir.formulas import Formula
-from rmlang.ir.machine import Machine, Rank
+from rmlang.ir.machine import Machine
 from rmlang.logic.guards import holds
-from rmlang.logic.regions import same_effect
+from rmlang.logic.ranks import rank_groups, same_effect
 from rmlang.model.classes import Classes, classify
 from rmlang.model.faults import Steps
 from rmlang.model.machine import STAY, MachineTable
@@ -25,6 +24,8 @@ _CHUNK = 2**19
 
 
 class Clash(NamedTuple):
+    """Two edges of a state, by their numbers, that match a letter with different effects."""
+
     state: int
     first: int
     second: int
@@ -38,9 +39,9 @@ class Tabulation(NamedTuple):
 
 
 def tabulate(machine: Machine, world: World | None, letters: Bools) -> MachineTable:
-    """The columns of `letters` are the world's labels, or else the machine's.
+    """The machine's table. The columns of `letters` are the world's labels, or else the machine's.
 
-    Where edges clash the machine stays, and a reward that faults is 0.
+    Where edges clash the machine stays, and a reward that has no value is 0.
     """
     return tabulation(machine, world, letters).table
 
@@ -105,22 +106,22 @@ def _choose_edges(
     machine: Machine, truth: Callable[[Formula], Bools], count: int
 ) -> tuple[Int32s, list[Clash]]:
     """The edge that each state takes on each letter, or STAY."""
-    groups: dict[tuple[Rank, int | None], list[int]] = defaultdict(list)
-    for number, edge in enumerate(machine.edges):
-        groups[edge.rank, edge.source].append(number)
+    number_of = {edge: number for number, edge in enumerate(machine.edges)}
     edge_of = np.full((len(machine.states), count), _UNMATCHED, np.int32)
     clashes: list[Clash] = []
-    for (_, source), numbers in sorted(groups.items(), key=lambda group: group[0][0]):
+    for edges in rank_groups(machine):
+        source = edges[0].source
         rows = edge_of if source is None else edge_of[source : source + 1]
         is_open = rows == _UNMATCHED
         tried = is_open.any(axis=0)
         first = np.full(count, _UNMATCHED, np.int32)
         clashing = np.zeros(count, np.bool_)
-        for number in numbers:
-            (matched,) = (truth(machine.edges[number].guard) & tried).nonzero()
+        for edge in edges:
+            number = number_of[edge]
+            (matched,) = (truth(edge.guard) & tried).nonzero()
             earlier = first[matched]
             for rival in set(earlier.tolist()) - {_UNMATCHED}:
-                if not same_effect(machine.edges[rival], machine.edges[number]):
+                if not same_effect(machine.edges[rival], edge):
                     shared = matched[earlier == rival]
                     clashing[shared] = True
                     state = int(is_open[:, shared[0]].argmax()) if source is None else source

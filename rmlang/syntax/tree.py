@@ -32,6 +32,31 @@ class Node:
         return Span(self.source, self.start, self.children[-2].end)
 
     @property
+    def first(self) -> "Node":
+        """The first child. Many rules have no other, such as `group` and `require`."""
+        return self.children[0]
+
+    @property
+    def name(self) -> "Node":
+        """The word that a definition declares, that a call calls, or that indices follow."""
+        return self.children[0]
+
+    @property
+    def arguments(self) -> Sequence["Node"]:
+        """What stands between the parentheses of a call."""
+        return self.children[1:]
+
+    @property
+    def operations(self) -> Iterator[tuple["Node", "Node"]]:
+        """Each sign with the operand after it, in a chain such as `a + b - c` or `a < b < c`."""
+        return zip(self.children[1::2], self.children[2::2], strict=True)
+
+    @property
+    def statements(self) -> Sequence["Node"]:
+        """What stands in the block of a world or a machine."""
+        return self.children[1].children
+
+    @property
     def string(self) -> str:
         """What stands between the quotes of a STRING."""
         return self.text[1:-1]
@@ -46,7 +71,7 @@ class Node:
     def part(self, kind: str) -> "Node | None":
         """The content of an optional part, such as the condition in `when`."""
         wrapper = self.find(kind)
-        return wrapper.children[0] if wrapper else None
+        return wrapper.first if wrapper else None
 
     def walk(self) -> Iterator["Node"]:
         """This node and all below it, in the order of the text."""

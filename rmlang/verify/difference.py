@@ -13,12 +13,12 @@ from attrs import evolve, frozen
 from rmlang.diagnostics import error
 from rmlang.ir.machine import Edge, Machine, StepReward
 from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
-from rmlang.logic.guards import holds_on
 from rmlang.logic.printing import reward_text
 from rmlang.logic.regions import Regions, guards_of
 from rmlang.logic.reward_sums import added
 from rmlang.verify.cases import Paid, always_cases, edge_cases
 from rmlang.verify.reward_equivalence import Mismatch, RewardComparison, WorldOf
+from rmlang.verify.rewards import always_paid
 
 
 class Response(NamedTuple):
@@ -63,7 +63,7 @@ def difference(
 
 
 class _Step(NamedTuple):
-    """Of both machines."""
+    """A step of both machines: their states, the edges that they take, and on which label sets."""
 
     states: tuple[int, int]
     edges: tuple[Edge | None, Edge | None]
@@ -123,7 +123,7 @@ class _Search:
         return None
 
     def _unmatched_always(self) -> tuple[list[StepReward], list[StepReward]]:
-        """Those that both machines have cancel, which spares trying every combination of them."""
+        """The `always` rewards that only one machine has. Those that both have cancel."""
         first, second = [], list(self._machines[1].step_rewards)
         for own in self._machines[0].step_rewards:
             region = self._diagrams.of(own.guard)
@@ -171,8 +171,7 @@ class _Search:
 
         def response(side: int, step: _Step, labels: tuple[str, ...]) -> Response:
             machine, edge, target = self._machines[side], step.edges[side], step.targets[side]
-            rewards = [edge.reward] if edge else []
-            rewards += [p.reward for p in machine.step_rewards if holds_on(p.guard, labels)]
+            rewards = ([edge.reward] if edge else []) + always_paid(machine, labels)
             names = machine.states[step.states[side]], machine.state_name(target)
             return Response(*names, reward_text(added(rewards)), target >= len(machine.states))
 

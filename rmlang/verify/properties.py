@@ -4,24 +4,25 @@ The search is breadth first, over pairs of a machine state and what the negated 
 asks for. Each step covers all label sets at once, and every outcome of positive chance.
 """
 
-import operator
 from collections.abc import Iterable, Iterator
 from functools import cache, reduce
 from typing import NamedTuple
 
 from rmlang.diagnostics import RmlangError
+from rmlang.ir.evaluate import COMPARISONS
 from rmlang.ir.formulas import Enters, Formula, Observed, Pays, Satisfies
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Reward
 from rmlang.ir.machine_values import Function
 from rmlang.ir.state_names import covers
 from rmlang.logic.diagrams import NOTHING
-from rmlang.logic.guards import holds_on, negation, parts
+from rmlang.logic.guards import negation, parts
 from rmlang.logic.printing import label_set_text
 from rmlang.logic.progression import Progression, Step
 from rmlang.logic.regions import Regions
 from rmlang.model.world import World
 from rmlang.verify.rewards import (
     MeanRange,
+    always_paid,
     mean_range,
     needs_world,
     reads_world,
@@ -39,11 +40,6 @@ class TraceItem(NamedTuple):
 # A state with one branch of one of its edges, or with None for all of its sure steps.
 _Draw = tuple[int, Edge | None, Edge | None]
 
-_COMPARE = {
-    "==": operator.eq, "!=": operator.ne, "<": operator.lt,
-    "<=": operator.le, ">": operator.gt, ">=": operator.ge,
-}  # fmt: skip
-
 
 def counterexample(
     machine: Machine, claim: Formula, world: World | None = None
@@ -59,6 +55,7 @@ def counterexample(
     taken = cache(regions.taken)
 
     def draws(state: int) -> Iterator[_Draw]:
+        """The cases in which the label set alone decides the state's step."""
         yield state, None, None
         for edge in filter(None, taken(state)):
             yield from ((state, edge, branch) for branch in edge.branches)
@@ -72,6 +69,7 @@ def counterexample(
 
     @cache
     def targets(draw: _Draw) -> dict[int, int]:
+        """The region that leads to each next state."""
         found: dict[int, list[int]] = {}
         for edge, region in moves(draw):
             found.setdefault(edge.target if edge else draw[0], []).append(region)
@@ -104,6 +102,7 @@ def counterexample(
             yield diagrams.both(region, holding)
 
     def holding(draw: _Draw, atom: Observed) -> Iterator[int]:
+        """The regions in which an atom about the machine holds."""
         if isinstance(atom, Pays):
             yield from paying(draw, atom)
         elif isinstance(atom, Enters):
@@ -121,7 +120,7 @@ def counterexample(
 
     @cache
     def shared_stepper(atom_regions: tuple[int, ...]) -> Step:
-        """For all the states in which the atoms hold on the same label sets."""
+        """States in which the atoms hold on the same label sets share one progression."""
         return progression.stepper(dict(zip(atoms, atom_regions, strict=True)).__getitem__)
 
     examples = cache(diagrams.examples)
@@ -150,17 +149,17 @@ def counterexample(
 
 
 def _compares(mean: MeanRange, atom: Pays, rewards: MeanRange) -> bool | None:
-    """None if it depends on the observation or the action."""
+    """Whether the mean meets the atom, or None if the observation or the action decides that."""
     low, high = (atom.amount if same_reward(end, atom.amount, rewards) else end for end in mean)
     nearest = min(max(atom.amount, low), high)
-    verdicts = {_COMPARE[atom.comparison](value, atom.amount) for value in (low, nearest, high)}
+    verdicts = {COMPARISONS[atom.comparison](value, atom.amount) for value in (low, nearest, high)}
     return verdicts.pop() if len(verdicts) == 1 else None
 
 
 def _undecided(
     machine: Machine, state: int, reward: Reward, labels: tuple[str, ...], world: World | None
 ) -> RmlangError:
-    rewards = [reward, *(p.reward for p in machine.step_rewards if holds_on(p.guard, labels))]
+    rewards = [reward, *always_paid(machine, labels)]
     mean = reduce(MeanRange.plus, (mean_range(paid, world) for paid in rewards))
     step = f"in `{machine.states[state]}` on {label_set_text(labels)}"
     witness = f"{step}, the mean reward lies between {mean.low:.6g} and {mean.high:.6g}"

@@ -1,7 +1,7 @@
 """What rewards pay, as far as labels alone decide it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from functools import lru_cache
 from itertools import accumulate
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from rmlang.ir.formulas import TRUE
 from rmlang.ir.machine import Machine, Reward, StepReward
 from rmlang.ir.walk import reads
 from rmlang.logic.diagrams import EVERYTHING, NOTHING
+from rmlang.logic.guards import holds_on
 from rmlang.logic.regions import Regions
 from rmlang.model.machine import MachineTable
 from rmlang.model.tabulate import tabulate
@@ -36,6 +37,11 @@ def rewards_of(machine: Machine) -> list[Reward]:
     return [one.reward for one in machine.outcomes] + [paid.reward for paid in machine.step_rewards]
 
 
+def always_paid(machine: Machine, labels: Container[str]) -> list[Reward]:
+    """The `always` rewards that a step with these labels pays."""
+    return [paid.reward for paid in machine.step_rewards if holds_on(paid.guard, labels)]
+
+
 def reads_world(reward: Reward) -> bool:
     return any(map(reads, reward.arguments))
 
@@ -46,7 +52,7 @@ def needs_world(span: Span | None, witness: str | None = None) -> RmlangError:
 
 
 def require_valid_rewards(machine: Machine) -> None:
-    """For a machine alone. With a world, building the product sees to it."""
+    """Check the rewards of a machine with no world. With one, building the product does that."""
     for reward in dict.fromkeys(rewards_of(machine)):
         fixed_reward(reward)
 
@@ -84,7 +90,7 @@ def same_reward(first: float, second: float, rewards: MeanRange) -> bool:
 
 
 def reward_table(reward: Reward, world: World | None) -> MachineTable:
-    """Of a machine that pays just this."""
+    """The table of a machine of one state that pays this reward on every step."""
     machine = Machine("", ("",), (), (), (), (), (StepReward(TRUE, reward),), reward.span)
     return tabulate(machine, world, np.zeros((1, len(world.labels) if world else 0), np.bool_))
 

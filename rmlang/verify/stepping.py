@@ -10,17 +10,19 @@ from rmlang.diagnostics import Span, did_you_mean, error
 from rmlang.ir.machine import Edge, Machine, Reward
 from rmlang.ir.world import World
 from rmlang.logic.diagrams import NOTHING
-from rmlang.logic.guards import holds_on
 from rmlang.logic.printing import label_set_text
-from rmlang.logic.regions import Regions, ranked_edges, same_effect
+from rmlang.logic.ranks import edge_taken, ranked_edges
+from rmlang.logic.regions import Regions
 from rmlang.model.machine import STAY
 from rmlang.simulation.randomness import ONE, draw_term, toss
-from rmlang.verify.rewards import MeanRange, Noise, fixed_reward, step_reward_regions
+from rmlang.verify.rewards import MeanRange, Noise, always_paid, fixed_reward, step_reward_regions
 
 _MOST_REMEMBERED = 100_000
 
 
 class Move(NamedTuple):
+    """One outcome of a step: the next state, and the distribution of the reward."""
+
     target: int  # indexes `states + finals`
     edge: int  # its index in the machine's edges, or STAY
     mean: float
@@ -29,7 +31,7 @@ class Move(NamedTuple):
 
 
 class Stepper:
-    """The labels of `world` may hold too, whether or not the machine knows them.
+    """Steps a machine by label sets. The labels of `world` may hold, even if it does not read them.
 
     `pays` gives a reward's mean and noise. By default it refuses a reward that reads the world.
     """
@@ -61,17 +63,12 @@ class Stepper:
 
     def edge(self, state: int, labels: frozenset[str]) -> Edge | None:
         """The edge that is taken. With none, or with two that clash, the machine stays."""
-        for edges in self._ranked[state]:
-            if matching := [edge for edge in edges if holds_on(edge.guard, labels)]:
-                agree = all(same_effect(matching[0], edge) for edge in matching)
-                return matching[0] if agree else None
-        return None
+        return edge_taken(self._ranked[state], labels)
 
     def move(self, state: int, labels: frozenset[str], outcome: Edge | None) -> Move:
-        """By an outcome of the edge that is taken, or by staying."""
+        """The move by this outcome of the edge that is taken. With None, the machine stays."""
         rewards = [outcome.reward] if outcome else []
-        rewards += [r.reward for r in self.machine.step_rewards if holds_on(r.guard, labels)]
-        terms = [self._pays(reward) for reward in rewards]
+        terms = list(map(self._pays, rewards + always_paid(self.machine, labels)))
         return Move(
             outcome.target if outcome else state,
             self._number[outcome] if outcome else STAY,

@@ -17,7 +17,7 @@ from rmlang.verify.findings import by_statement, named, warning
 
 
 def rule_warnings(described: ir.World, world: World) -> Iterator[Diagnostic]:
-    """A condition that is constant was decided by params, so it makes no warning."""
+    """Rules that never apply. A constant condition was decided by params, so it draws none."""
     rules, use = described.rules, rule_use(described, world)
     for span, numbers in by_statement(range(len(rules)), lambda n: rules[n].span).items():
         if use.applied[numbers].any():
@@ -37,7 +37,7 @@ def rule_warnings(described: ir.World, world: World) -> Iterator[Diagnostic]:
 
 
 def never_holding(spec: Spec, described: ir.World, world: World) -> Iterator[Diagnostic]:
-    """Of an imported world, only the labels that the machine reads."""
+    """Labels that never hold. In an imported world, only those that the machine reads count."""
     holding = dict(zip(world.labels, np.any(world.letters, axis=0), strict=True))
     read = set(_read_by(spec.machine)) if spec.machine else set()
     for span, labels in by_statement(described.labels, lambda label: label.span).items():
@@ -51,7 +51,7 @@ def never_holding(spec: Spec, described: ir.World, world: World) -> Iterator[Dia
 
 
 def unused_labels(spec: Spec, siblings: Callable[[], Iterable[Spec]]) -> Iterator[Diagnostic]:
-    """`siblings` pairs the file's world with each of its machines."""
+    """Labels that nothing reads. `siblings` pairs the file's world with each of its machines."""
     machine, world, own_file = spec.machine, spec.world, spec.sources[0]
     if machine is None:
         return
@@ -67,26 +67,35 @@ def unused_labels(spec: Spec, siblings: Callable[[], Iterable[Spec]]) -> Iterato
         for span, labels in families.items()
         if span and span.source == own_file
     }
-    used = _used_in([spec])
-    if not machine.label_spans and any(map(used.isdisjoint, unused.values())):
-        used |= _used_in(siblings())
+    _remove_used(unused, [spec])
+    if unused and not machine.label_spans:
+        _remove_used(unused, siblings())
     for span, names in unused.items():
-        if used.isdisjoint(names):
-            yield warning("unused-label", named("label", names, "is", "are") + " never used", span)
+        yield warning("unused-label", named("label", names, "is", "are") + " never used", span)
 
 
-def _read_by(machine: Machine) -> Iterable[str]:
-    parts = machine.parts or [machine]
-    return labels_read(guard for part in parts for guard in guards_of(part.written))
+def _remove_used(families: dict[Span, list[str]], specs: Iterable[Spec]) -> None:
+    """A goal's machine may have thousands of guards, so this stops once no family is left."""
+    span_of = {name: span for span, names in families.items() for name in names}
+    for name in _labels_used(specs):
+        if not families:
+            return
+        if name in span_of:
+            families.pop(span_of[name], None)
 
 
-def _used_in(specs: Iterable[Spec]) -> set[str]:
-    used: set[str] = set()
+def _read_by(machine: Machine) -> Iterator[str]:
+    for part in machine.parts or [machine]:
+        for guard in guards_of(part.written):
+            yield from labels_read([guard])
+
+
+def _labels_used(specs: Iterable[Spec]) -> Iterator[str]:
+    """Each label that a machine or a test of these specs reads."""
     for spec in specs:
-        used.update(_read_by(spec.machine) if spec.machine else ())
+        yield from _read_by(spec.machine) if spec.machine else ()
         for claim in (claim for test in spec.tests for claim in test.claims):
             if isinstance(claim, TraceStep):
-                used.update(claim.labels)
+                yield from claim.labels
             elif isinstance(claim, Property):
-                used.update(labels_read([claim.formula]))
-    return used
+                yield from labels_read([claim.formula])
