@@ -19,12 +19,10 @@ import numpy as np
 
 import rmlang
 from benchmarks import models
+from benchmarks.release import RELEASE, ROOT, release_source
 from benchmarks.timing import Row, duration, faster, seconds, slower
-from rmlang.files import cache_folder
 from rmlang.learners import UCRL, Intervals, L1Ball
 
-ROOT = Path(__file__).parents[1]
-RELEASE = "f0a1ca9"
 RELEASED = ("l1", "b", "ucrl2", "ucrl2b", "sparse", "psrl", "imed", "tsde")
 # Each timing makes enough runs to take about so long.
 _SECONDS = 0.05
@@ -101,7 +99,7 @@ def compiled_classes() -> Iterator[Row]:
 
 
 def beside_release() -> Iterator[Row]:
-    release = _release()
+    release = release_source()
     river, rooms = release / "specs/riverswim.rm", release / "specs/four_rooms.rm"
     large = release / "large.rm"
     large.write_text(models.four_rooms(16))
@@ -119,16 +117,6 @@ def beside_release() -> Iterator[Row]:
                 ours, theirs = _times_of_a_run([now, then], str(spec), algorithm, options)
                 title = f"`{algorithm}`, {work}, {rewards} rewards"
                 yield slower(title, ours, RELEASE, theirs, 1.15)
-
-
-def _release() -> Path:
-    """Its source stays in rmlang's cache folder, so that its kernels are compiled only once."""
-    folder = cache_folder(f"releases/{RELEASE}")
-    if folder is None:
-        raise SystemExit("set RMLANG_CACHE to a writable folder, for the release's source")
-    archive = subprocess.check_output(["git", "-C", ROOT, "archive", RELEASE])
-    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
-    return folder
 
 
 def _times_of_a_run(workers: list[Learn], spec: str, algorithm: str, options: dict) -> list[float]:

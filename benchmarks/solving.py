@@ -1,10 +1,13 @@
-"""The exact gain and all diameters beside Storm, and the memory of a million product states.
+"""The exact gain and all diameters beside Storm; large gains and sweeps beside the release.
 
 Storm runs with its default methods and its default precision of 1e-6, on a compact model
 in its own language. Its answers must agree with ours.
 """
 
+import json
 import math
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -14,7 +17,8 @@ import numpy as np
 import stormpy
 
 import rmlang
-from benchmarks.models import four_rooms, four_rooms_prism, random_world, room_side
+from benchmarks.models import cube, four_rooms, four_rooms_prism, random_world, room_side
+from benchmarks.release import RELEASE, ROOT, release_source
 from benchmarks.timing import (
     RMLANG,
     Row,
@@ -118,6 +122,33 @@ def memory_row(folder: Path) -> Row:
     return Row(work, duration(taken), "", f"{peaks[0]:,.0f} MiB", "at most 1 GiB", peaks[0] <= 1024)
 
 
+def release_rows(folder: Path) -> Iterator[Row]:
+    script = ROOT / "benchmarks/solving_script.py"
+    commands = [
+        ["env", f"PYTHONPATH={source}", sys.executable, "-P", script]
+        for source in (ROOT, release_source())
+    ]
+
+    def compared(work: str, *arguments: object) -> Row:
+        # The first turn may have to compile kernels.
+        for _ in range(2):
+            (ours, answer), (theirs, expected) = (
+                json.loads(subprocess.check_output([*command, *arguments])) for command in commands
+            )
+        assert math.isclose(answer, expected, rel_tol=1e-9)
+        return faster(work, ours, RELEASE, theirs, 2)
+
+    spec = folder / "large.rm"
+    for name, text in ("four rooms", four_rooms(room_side(250_000))), ("a cube", cube(50)):
+        spec.write_text(text)
+        yield compared(f"Exact gain, {name} of 250,000 product states", "gain", spec)
+        ours, theirs = (peak_mebibytes(*command, "gain", spec) for command in commands)
+        sizes = f"{ours:,.0f} MiB", f"{RELEASE}: {theirs:,.0f} MiB", f"{ours / theirs:.2f} ×"
+        yield Row(f"Memory for that gain, {name}", *sizes, "at most 1 ×", ours <= theirs)
+    for values in "2..101", "902..1001":
+        yield compared(f"A sweep of RiverSwim over N={values}, one step each", "sweep", values)
+
+
 def measure() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -126,4 +157,5 @@ def measure() -> Iterator[Row]:
         for states in (3_000, 5_000):
             yield diameter_row(Rooms(folder, states))
         yield from other_rows()
+        yield from release_rows(folder)
         yield memory_row(folder)

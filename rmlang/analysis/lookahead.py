@@ -17,7 +17,7 @@ from rmlang.model.rows import Rows
 
 _TIE = 1e-14
 _NUMPY_SWEEPS = 32
-_BLOCK = 2**13  # states whose rows are copied together
+_BLOCK = 2**12  # states whose rows are copied together
 _FEW = 5_000  # states, for which more policies cost less than more sweeps
 
 
@@ -42,34 +42,34 @@ def by_gauss_seidel(mdp: Mdp, current: Evaluation, advantage: Floats) -> Int64s:
     order, depth, _ = current.way
     enough = RESIDUAL * float(np.abs(current.gains.high).max())
 
-    def sweep(rows: Rows, reward: Floats, places: Int32s, states: Int32s) -> int:
+    def sweep(rows: Rows, places: Int32s, states: Int32s) -> int:
         indices = places.view(np.uint32), states.view(np.uint32)
-        given = *unsigned_rows(rows), reward, mdp.actions, *indices, enough
+        given = *unsigned_rows(rows), advantage, mdp.actions, *indices, enough
         return int(run_flat(_sweep, mdp.work, *given, lift, policy))
 
     windows, inwards = Windows(depth), order[::-1].copy()
     if mdp.size <= _FEW or windows.widest == mdp.size:
         for states in order, inwards, order, order:
-            sweep(mdp.rows, advantage, states, states)
+            sweep(mdp.rows, states, states)
         return policy
 
     # A window's states lie scattered in memory, so a compact copy of their rows is quicker.
     @lru_cache(windows.widest // _BLOCK + 2)
-    def block(base: int) -> tuple[Rows, Floats]:
+    def block(base: int) -> Rows:
         states = order[base : base + _BLOCK].astype(np.int64)
         rows = states[:, None] * mdp.actions + np.arange(mdp.actions)
-        return mdp.rows.take(rows.ravel()), advantage[states]
+        return mdp.rows.take(rows.ravel())
 
     def sweep_window(first: int, end: int) -> int:
         moved = end
         for base in range(first - first % _BLOCK, end, _BLOCK):
             low, high = max(first, base), min(end, base + _BLOCK)
             places = np.arange(low - base, high - base, dtype=np.int32)
-            if (found := low + sweep(*block(base), places, order[low:high])) < high:
+            if (found := low + sweep(block(base), places, order[low:high])) < high:
                 moved = min(moved, found)
         return moved
 
-    sweep(mdp.rows, advantage, inwards, inwards)
+    sweep(mdp.rows, inwards, inwards)
     windows.sweep_outwards(sweep_window)
     return policy
 
@@ -85,7 +85,7 @@ def _sweep(
         best, choice, own = -np.inf, policy[state], lift[state]
         for action in range(actions):
             row = places[i] * actions + action
-            total, leaving = advantage[row], 0.0
+            total, leaving = advantage[state * actions + action], 0.0
             for entry in range(start[row], start[row + 1]):
                 if successor[entry] != state:
                     total += probability[entry] * (lift[successor[entry]] - own)

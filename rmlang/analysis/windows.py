@@ -13,7 +13,7 @@ import numpy as np
 from rmlang.arrays import Int32s
 from rmlang.model.rows import offsets
 
-_WIDTH = 64  # layers in a window, which is also the most sweeps that a state gets
+_WIDTH = 56  # layers in a window, which is also the most sweeps that a state gets
 _LONGEST_STEP = 16
 _THINNEST = 64  # Thin layers are merged up to so many states, which keeps the calls few.
 

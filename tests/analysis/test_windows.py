@@ -6,7 +6,7 @@ from scipy.sparse.linalg import spsolve
 import rmlang
 from benchmarks.models import cube, four_rooms
 from rmlang.analysis import gain, lookahead
-from rmlang.analysis.windows import Windows
+from rmlang.analysis.windows import _WIDTH, Windows
 
 
 @pytest.mark.parametrize("settles", [True, False])
@@ -22,7 +22,7 @@ def test_windows_cover_every_state_a_bounded_number_of_times(layers, settles):
 
     windows.sweep_outwards(sweep)
     assert sweeps.min() >= 1
-    assert sweeps.max() <= 64 if settles else (sweeps == 64).all()
+    assert sweeps.max() <= _WIDTH if settles else (sweeps == _WIDTH).all()
 
 
 @pytest.mark.parametrize("text", [four_rooms(22), cube(20)], ids=["rooms", "cube"])
