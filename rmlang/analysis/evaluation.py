@@ -71,7 +71,6 @@ class Evaluation:
         self.policy = policy
         self.reward = mdp.reward[np.arange(mdp.size), policy]
         self._mdp = mdp
-        self._rows = mdp.following(policy)
         self.classes: Int32s = closed_classes(self._rows, mdp.size, mdp.work)
         self.roots = self._best_of_each_class(preferred)
         for self.effort in range(effort, len(EFFORTS)):
@@ -83,11 +82,15 @@ class Evaluation:
             if not (self.settled or self.chain.exact):
                 continue
             if mdp.size > _LARGE:
-                # The factors are seldom needed again, and improving needs their memory.
+                # The rows and factors are seldom needed again, and improving needs their memory.
                 self.way = self.chain.way
-                del self.chain
+                del self.chain, self._rows
             return
         raise NotSolvedError
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return self._mdp.following(self.policy)
 
     @cached_property
     def chain(self) -> StoppedChain:
