@@ -164,7 +164,7 @@ def test_environments_take_an_objective():
 
 
 def test_a_report_shows_the_model_under_its_objective(lake):
-    record = rmlang.learn("frozenlake", steps=10, runs=2, jobs=1)._curves.record
+    record = rmlang.learn("frozenlake", objective="total", steps=10, runs=2, jobs=1)._curves.record
     shown = portrait(record)
     assert shown.summary == lake.summary()
     assert shown.drawings["An optimal policy"] == lake.draw("policy").svg()
