@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rmlang.files import cache_folder
+from rmlang.version import __version__
 
 R = TypeVar("R")
 
@@ -85,7 +86,8 @@ def _folder(dispatcher: Any, signature: Any, uses: Sequence[Any]) -> Path | None
     config: Any = numba.config
     function = dispatcher.py_func
     parts = [_digest(Path(inspect.getfile(each))) for each in (function, *uses)]
-    parts += [function.__qualname__, str(signature), numba.__version__, get_host_cpu_name()]
+    parts += [function.__qualname__, str(signature), __version__, numba.__version__]
+    parts.append(get_host_cpu_name())
     switches = (
         bool(config.BOUNDSCHECK),
         config.CPU_NAME,

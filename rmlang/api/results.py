@@ -25,7 +25,7 @@ from rmlang.experiments.sweep import Sweep
 from rmlang.experiments.table import Column, table
 from rmlang.experiments.threads import run_on_threads
 from rmlang.files import write_atomically
-from rmlang.learners.algorithm import UNIFORM
+from rmlang.learners.policy_curves import UNIFORM
 from rmlang.model.task import Task
 from rmlang.tables import text_table
 

@@ -33,7 +33,7 @@ def users_own_traceback() -> Iterator[None]:
     except (RmlangError, click.ClickException):
         raise
     except Exception as fault:
-        from rmlang.learners.user_code import is_users_file
+        from rmlang.learners.compiling.user_code import is_users_file
 
         frame = fault.__traceback__
         while frame and not is_users_file(frame.tb_frame.f_code.co_filename):

@@ -13,7 +13,7 @@ from rmlang.experiments.record import Entrant, is_plain_name
 from rmlang.learners.algorithm import Algorithm
 from rmlang.learners.catalogue import BUILT_IN
 from rmlang.learners.protocol import Learner
-from rmlang.learners.step_runner import StepLearner
+from rmlang.learners.step_learner import StepLearner
 
 Choice: TypeAlias = str | Algorithm | type[Learner] | partial[Any]
 Choices: TypeAlias = Choice | Iterable[Choice] | Mapping[str, Choice]

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import CodeType
 
 from rmlang.diagnostics import bad_option, did_you_mean, error
-from rmlang.learners.user_code import is_users_module
+from rmlang.learners.compiling.user_code import is_users_module
 
 
 def import_learner(path: str) -> object:

@@ -10,8 +10,8 @@ from rmlang.experiments.calls import call_text, is_literal, value_text
 from rmlang.jit import is_ours
 from rmlang.learners.algorithm import Algorithm
 from rmlang.learners.catalogue import BUILT_IN
-from rmlang.learners.step_runner import StepLearner
-from rmlang.learners.user_code import code_digest
+from rmlang.learners.compiling.user_code import code_digest
+from rmlang.learners.step_learner import StepLearner
 
 
 def built_in_text(algorithm: Algorithm) -> str | None:

@@ -8,12 +8,11 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from attrs import evolve
 
-from rmlang.arrays import Floats, Int64s
-from rmlang.diagnostics import RmlangError, error
+from rmlang.arrays import Int64s
 from rmlang.ir.objective import Objective
 from rmlang.learners.options import checked, described, parameters_of
+from rmlang.learners.policy_curves import evaluate_policies
 from rmlang.model.task import Task
-from rmlang.objectives.interface import policy_value
 from rmlang.objectives.results import Optimum
 from rmlang.planning.rewards import baseline_of
 from rmlang.simulation.environment import Environment
@@ -21,9 +20,6 @@ from rmlang.simulation.run import NEVER, STOP, TOTALS, Run, Scoring, new_run, ne
 
 # A run's curves and last policy, by name.
 Measures = dict[str, np.ndarray[Any, Any]]
-# In a policy, these stand for a state that cannot be reached, and for all actions alike.
-UNREACHABLE, UNIFORM = -1, -2
-_EVALUATIONS = 1000  # An experiment makes about so many, which decides whether to compile them.
 
 
 class Conditions(NamedTuple):
@@ -97,40 +93,9 @@ class Runner(ABC):
         measures = dict(zip(TOTALS, run.totals.T, strict=True))
         if not self.scoring.is_episodic:
             del measures["regret"]  # It follows from the reward.
-        if self.conditions.evaluate and run.checkpoints[-1] and not run.signals[STOP]:
-            measures["policy_value"] = self._policy_values(run)
-            states, policy = (
-                self.conditions.task.product.states,
-                np.full_like(run.policies[-1], UNREACHABLE),
-            )
-            policy[states] = run.policies[-1, states]
-            measures["policy"], measures["visits"] = policy, run.visits
+        if self.conditions.evaluate and not run.signals[STOP]:
+            measures |= evaluate_policies(self.conditions.task, self.conditions.objective, run)
         return measures
-
-    def _policy_values(self, run: Run) -> Floats:
-        task, objective, actions = (
-            self.conditions.task,
-            self.conditions.objective,
-            run.visits.shape[1],
-        )
-        policies, values = run.policies[:, task.product.states], np.zeros(len(run.policies))
-        if (
-            wrong := policies[(policies >= actions) | ((policies < 0) & (policies != UNIFORM))]
-        ).size:
-            raise error("bad-action", f"`greedy` returned {wrong[0]}, which is no action")
-        for point, policy in enumerate(policies):
-            if point and np.array_equal(policy, policies[point - 1]):
-                values[point] = values[point - 1]
-                continue
-            if (policy == UNIFORM).any():
-                policy = np.where(
-                    policy[:, None] == UNIFORM, 1 / actions, policy[:, None] == np.arange(actions)
-                )
-            try:
-                values[point] = policy_value(task, objective, policy, calls=_EVALUATIONS)
-            except RmlangError:  # Its episodes are too long for the value to be certified.
-                values[point] = np.nan
-        return values
 
 
 class Algorithm(ABC):
@@ -143,7 +108,7 @@ class Algorithm(ABC):
         checked(type(self).__name__, self.parameters(), self.options())
 
     def parameters(self) -> dict[str, Parameter]:
-        return {name: p for name, p in parameters_of(type(self), 0).items() if described(p)}
+        return {name: p for name, p in parameters_of(type(self)).items() if described(p)}
 
     def options(self) -> dict[str, object]:
         return {name: getattr(self, name) for name in self.parameters()}

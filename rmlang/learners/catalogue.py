@@ -10,7 +10,7 @@ from rmlang.learners.psrl import PSRL
 from rmlang.learners.q_learning import CRM, QLearning
 from rmlang.learners.reference import Optimal, Uniform
 from rmlang.learners.sparse import SPARSE
-from rmlang.learners.step_runner import StepLearner
+from rmlang.learners.step_learner import StepLearner
 from rmlang.learners.tsde import TSDE
 from rmlang.learners.ucrl import UCRL
 from rmlang.learners.ucrl3 import UCRL3

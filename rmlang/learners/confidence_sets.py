@@ -11,8 +11,8 @@ from typing import Any, ClassVar, TypeAlias
 from attrs import fields, frozen
 
 from rmlang.jit import inlined
+from rmlang.learners.compiling.sets import argument_count
 from rmlang.learners.confidence import bernstein_bounds, kl_radius, l1_radius
-from rmlang.learners.set_functions import argument_count
 from rmlang.planning.backups import INTERVALS, KL_BALL, L1_BALL, Backup
 from rmlang.records import Record, Records
 

@@ -3,6 +3,7 @@
 import inspect
 import math
 from collections.abc import Callable, Mapping
+from functools import cache
 from numbers import Real
 from typing import Annotated, Any, NamedTuple, TypeAlias
 
@@ -45,9 +46,9 @@ Growth: TypeAlias = Annotated[
 ]
 
 
-def parameters_of(kind: type, skipped: int) -> dict[str, inspect.Parameter]:
-    """The class's parameters, but for the first few."""
-    return dict(list(inspect.signature(kind).parameters.items())[skipped:])
+@cache
+def parameters_of(kind: type) -> dict[str, inspect.Parameter]:
+    return dict(inspect.signature(kind).parameters)
 
 
 def described(parameter: inspect.Parameter) -> Option | None:

@@ -4,7 +4,8 @@ import numpy as np
 from attrs import frozen
 
 from rmlang.arrays import Int64s
-from rmlang.learners.algorithm import UNIFORM, Algorithm, Conditions, Runner
+from rmlang.learners.algorithm import Algorithm, Conditions, Runner
+from rmlang.learners.policy_curves import UNIFORM
 from rmlang.learners.protocol import Problem, Step, compiled
 from rmlang.learners.step_runner import StepRunner
 

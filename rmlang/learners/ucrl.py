@@ -13,11 +13,11 @@ from rmlang.diagnostics import bad_option
 from rmlang.jit import in_place_kernel
 from rmlang.learners.actor import Actor, allow_payments, allow_visits, time_of
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
+from rmlang.learners.compiling.sets import CompiledSet
 from rmlang.learners.confidence import reward_radius
 from rmlang.learners.confidence_sets import BoundRow, ConfidenceSet, L1Ball
 from rmlang.learners.options import Growth, Shared, number
 from rmlang.learners.planning_runner import Engine, PlanningRunner, plan
-from rmlang.learners.set_functions import CompiledSet
 from rmlang.planning.agent import Agent, set_reward
 from rmlang.planning.counts import changed_rows, changed_slots, mark_all_changed
 from rmlang.planning.rewards import RewardRange
@@ -115,9 +115,9 @@ class UCRL(Algorithm):
             keeps_support=sets.is_built_in and self.scale >= 1,
         )
         constants = Constants(
-            runner.outcomes,
-            delta / len(runner.rows),
-            delta / runner.slots,
+            runner.agents.outcomes,
+            delta / len(runner.agents.rows),
+            delta / runner.agents.slots,
             float(self.growth),
             float(self.scale),
             sets.depends_on_time,

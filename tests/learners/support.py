@@ -6,7 +6,7 @@ import rmlang
 from rmlang.experiments.algorithms import resolve_algorithms
 from rmlang.learners.algorithm import Conditions
 from rmlang.learners.catalogue import BUILT_IN
-from rmlang.learners.step_runner import StepLearner
+from rmlang.learners.step_learner import StepLearner
 
 # The built-in learners that plan.
 PLANNERS = [

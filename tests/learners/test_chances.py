@@ -44,7 +44,7 @@ def test_every_learner_meets_the_same_tosses_and_earns_the_gain(algorithm):
 
 
 def test_shared_learners_still_count_on_observations_and_actions():
-    assert len(runner_for(model_of(GAMBLE), "l1").rows) == 4 * 2
+    assert len(runner_for(model_of(GAMBLE), "l1").agents.rows) == 4 * 2
 
 
 def test_respond_draws_an_outcome_and_the_tables_list_them_all():

@@ -8,7 +8,7 @@ from scipy.special import betaln
 
 from rmlang.jit import kernel
 from rmlang.learners import confidence, sparse
-from rmlang.learners.set_functions import CompiledSet
+from rmlang.learners.compiling.sets import CompiledSet
 from rmlang.planning.counts import CELL, ROW
 
 

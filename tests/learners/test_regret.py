@@ -37,6 +37,21 @@ def test_the_papers_learners_match_the_reference(case, reorder):
         assert [other for other in REFERENCE[case] if matches(regret, case, other)] == [name]
 
 
+@pytest.mark.parametrize(
+    ("spec", "params", "runs", "expected"),
+    [
+        ("riverswim", {"N": 20}, 16, [1210, 1410, 7891, 7955]),
+        ("two_rooms", {}, 2, [7065, 11317, 17615, 17685]),
+        ("four_rooms", {}, 2, [5931, 8744, 14736, 14674]),
+    ],
+)
+def test_the_papers_learners_keep_their_regrets_on_larger_models(spec, params, runs, expected):
+    """These are too slow for `reference_ucrl.py`. Release 0.1.0 was held to these figures."""
+    model = rmlang.load(spec, params).compile()
+    found = [mean_regret(model, name, 10**6, runs) for name in ["l1", "b", "ucrl2", "ucrl2b"]]
+    assert found == pytest.approx(expected, rel=0.1)
+
+
 def test_the_reference_still_gives_its_regrets():
     spec, params, steps, _ = CASES["riverswim 6"]
     for name, found in regrets(spec, params, steps, runs=2):
@@ -125,7 +140,7 @@ def test_a_learner_knows_the_same_of_two_communicating_worlds_that_differ_only_i
     other = text.replace("on left { x' = max(x - 1, 0) }", "on left { 0.5: x' = 0;  else: x' = 3 }")
     assert other != text
     first, second = (runner_for(model_of(t), "l1") for t in (text, other))
-    np.testing.assert_equal(first.knowledge, second.knowledge)
+    np.testing.assert_equal(first.agents.knowledge, second.agents.knowledge)
     np.testing.assert_equal(first.rewards, second.rewards)
     assert first.values.plan == second.values.plan
 

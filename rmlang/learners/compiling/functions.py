@@ -7,7 +7,7 @@ from types import CellType, FunctionType, ModuleType
 from typing import Any
 
 from rmlang.jit import is_ours
-from rmlang.learners.user_code import is_users_module, names_in
+from rmlang.learners.compiling.user_code import is_users_module, names_in
 
 # An index out of range is an error, as in Python, and a division by zero gives inf, as in NumPy.
 USERS_OPTIONS = {"boundscheck": True, "error_model": "numpy"}

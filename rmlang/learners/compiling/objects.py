@@ -17,11 +17,18 @@ import numpy as np
 from numba.core.rewrites.registry import register_rewrite
 
 from rmlang.jit import Kernel, is_ours
-from rmlang.learners.compiled_checks import Inspection
-from rmlang.learners.compiled_functions import USERS_OPTIONS, Compiler, without_keyword_only
-from rmlang.learners.compiled_values import Random
-from rmlang.learners.object_type import Address, ObjectType, extending, register, release, stored
-from rmlang.learners.user_code import code_digest, is_users_module
+from rmlang.learners.compiling.checks import Inspection
+from rmlang.learners.compiling.functions import USERS_OPTIONS, Compiler, without_keyword_only
+from rmlang.learners.compiling.object_type import (
+    Address,
+    ObjectType,
+    extending,
+    register,
+    release,
+    stored,
+)
+from rmlang.learners.compiling.stand_ins import Random
+from rmlang.learners.compiling.user_code import code_digest, is_users_module
 
 _classes: dict[str, "CompiledClass"] = {}
 _defining = threading.Lock()

@@ -13,9 +13,9 @@ import numpy as np
 from rmlang.diagnostics import RmlangError, bad_option, error
 from rmlang.jit import Callback, inlined, is_ours
 from rmlang.kernel_cache import off_main_thread
-from rmlang.learners.compiled_errors import short_compile_errors
-from rmlang.learners.compiled_functions import compile_function, plain_function
-from rmlang.learners.user_code import code_digest, definition_span
+from rmlang.learners.compiling.errors import short_compile_errors
+from rmlang.learners.compiling.functions import compile_function, plain_function
+from rmlang.learners.compiling.user_code import code_digest, definition_span
 from rmlang.records import Record, Records
 
 if TYPE_CHECKING:

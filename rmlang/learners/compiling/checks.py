@@ -8,8 +8,8 @@ import numba
 from numba.core import ir
 from numba.core.rewrites.registry import Rewrite
 
-from rmlang.learners.compiled_values import refusal
-from rmlang.learners.object_type import ObjectType, types
+from rmlang.learners.compiling.object_type import ObjectType, types
+from rmlang.learners.compiling.stand_ins import refusal
 
 _Rewrite: Any = Rewrite
 _ONLY_LOOKS = ("getattr", "cast", "phi", "build_tuple", "pair_first", "exhaust_iter")

@@ -4,7 +4,7 @@ numba's own classes cannot be cached, and its structs count references at every 
 a step of CRM several times slower. So this builds on numba's low-level extension API.
 """
 
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 import numba
 from numba.core import cgutils
@@ -16,6 +16,10 @@ types: Any = numba.types
 _Template: Any = AttributeTemplate
 
 
+class Attributes(NamedTuple):
+    pass
+
+
 class ObjectType(types.Type):  # type: ignore[misc]
     """Each compiled class has a subclass, to which its methods are attached."""
 
@@ -23,8 +27,12 @@ class ObjectType(types.Type):  # type: ignore[misc]
 
     def __init__(self, name: str, fields: tuple[tuple[str, Any], ...]) -> None:
         self.fields = dict(fields)
-        self.values = types.Tuple(list(self.fields.values()))
         super().__init__(f"rmlang.{name}{fields}")
+
+    @property
+    def values(self) -> Any:
+        """The tuple's type. It is named, or numba would try to unify the functions in it."""
+        return types.NamedTuple(list(self.fields.values()), Attributes)
 
 
 class Address:

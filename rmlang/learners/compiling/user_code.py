@@ -22,7 +22,7 @@ _NOT_BEHAVIOUR = ("__module__", "__doc__", "__firstlineno__", "__slotnames__")
 def is_users_file(file: str) -> bool:
     """Whether it is neither a library's nor generated."""
     path = Path(file)
-    libraries = Path(__file__).parents[1], Path(sysconfig.get_path("stdlib"))
+    libraries = Path(__file__).parents[2], Path(sysconfig.get_path("stdlib"))
     installed = {"site-packages", "dist-packages"} & set(path.parts)
     return path.suffix == ".py" and not (installed or any(map(path.is_relative_to, libraries)))
 

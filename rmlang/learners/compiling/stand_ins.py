@@ -9,7 +9,7 @@ import numpy as np
 
 from rmlang.arrays import Bools
 from rmlang.jit import signed
-from rmlang.learners.object_type import extending, types
+from rmlang.learners.compiling.object_type import extending, types
 from rmlang.learners.protocol import as_action
 from rmlang.records import Records
 
@@ -140,6 +140,11 @@ def _has_label(labels, name):  # type: ignore[no-untyped-def]
         return False
 
     return has_label
+
+
+@extending.overload(bool)
+def _has_any_label(labels):  # type: ignore[no-untyped-def]
+    return (lambda labels: labels.label_count > 0) if _is_label_set(labels) else None
 
 
 @extending.overload(len)

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from rmlang.jit import in_place_kernel, is_disabled
-from rmlang.learners.object_type import Address, ObjectType, extending, register, types
+from rmlang.learners.compiling.object_type import Address, ObjectType, extending, register, types
 
 T = TypeVar("T", bound=NamedTuple)
 _WORDS = 1024  # This is room for about 140 arrays.

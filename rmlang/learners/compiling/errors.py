@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from types import CodeType
 
 from rmlang.diagnostics import error
-from rmlang.learners.user_code import line_span
+from rmlang.learners.compiling.user_code import line_span
 
 _PLACE = re.compile(r'(?:File "|Raised from )(.+?)(?:", line | \()(\d+)[:)]')
 _UNSUPPORTED = "`{}` is not supported in compiled code"
@@ -30,7 +30,7 @@ _CAUSES = {
     r"Untyped global name '(\w+)'": _UNSUPPORTED,
     r"Unknown attribute '(\w+)' of type Module": _UNSUPPORTED,
     r"Use of unsupported NumPy function '([\w.]+)'": _UNSUPPORTED,
-    r"Unknown attribute '(\w+)' of type rmlang\.[\w.]+compiled_values": _UNSUPPORTED,
+    r"Unknown attribute '(\w+)' of type rmlang\.[\w.]+stand_ins": _UNSUPPORTED,
     r"Unknown attribute '(\w+)' of type rmlang\.": _NOT_HELD,
     r"Cannot resolve setattr: \(rmlang\..*\)\.(\w+) =": _NOT_HELD,
     r"Unknown attribute '(\w+)' of type (\w+)": "`{}` of `{}` is not supported in compiled code",

@@ -1,0 +1,1 @@
+"""Compiling what users write: the functions of a confidence set, and learners' classes."""
