@@ -180,6 +180,11 @@ class _Pointer:
         self.__wrapper_address__ = types.CompileResultWAP(compiled).__wrapper_address__
 
 
+def compile_every_kernel() -> None:
+    """From now on, however small its work."""
+    Kernel._seconds_left = 0.0
+
+
 def is_disabled() -> bool:
     """Whether `NUMBA_DISABLE_JIT` is set."""
     import numba

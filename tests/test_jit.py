@@ -146,3 +146,22 @@ def test_small_jobs_run_uncompiled_until_they_have_added_up(monkeypatch):
         assert chosen(jobs) == 2 * jobs
         jobs += 1
     assert jobs == 4
+
+
+EVERY_KERNEL = """
+import importlib, pkgutil, rmlang
+from rmlang.cli import main
+from rmlang.jit import Kernel
+
+main(["precompile"], standalone_mode=False)
+for found in pkgutil.walk_packages(rmlang.__path__, "rmlang."):
+    if not found.name.endswith("__main__"):
+        for name, value in vars(importlib.import_module(found.name)).items():
+            if isinstance(value, Kernel) and not value._load().signatures:
+                print(found.name, name)
+"""
+
+
+def test_precompile_leaves_no_kernel_out():
+    finished = subprocess.run([sys.executable, "-c", EVERY_KERNEL], capture_output=True, text=True)
+    assert (finished.returncode, finished.stdout) == (0, ""), finished.stderr

@@ -17,7 +17,7 @@ from rmlang.version import __version__
 # Each is the `command` of the module `rmlang.cli.<name>_command`, loaded only when it is used.
 _COMMANDS = (
     "new", "specs", "check", "compile", "learn", "learners", "table", "plot", "report",
-    "draw", "simulate", "expand", "diff", "import", "export",
+    "draw", "simulate", "expand", "diff", "import", "export", "precompile",
 )  # fmt: skip
 _INTERRUPTED = 130
 
