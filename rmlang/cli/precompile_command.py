@@ -35,8 +35,8 @@ def _use_every_kernel() -> None:
         rmlang.learn("riverswim", list(BUILT_IN), steps=1, runs=1, evaluate=evaluate)
 
     # Large models are solved in other ways than small ones, and densely linked ones in others yet.
-    river = rmlang.load("riverswim", {"N": 150})
-    river.compile().diameters()
+    rmlang.load("riverswim", {"N": 150}).compile().diameters()
+    rmlang.load("riverswim", {"N": 10_000}, objective="discounted 0.9").compile().summary()
     rows = np.random.default_rng(0).random((2, 1500, 1500)) ** 2000
     tangle = rmlang.Model.from_arrays(list(rows / rows.sum(axis=2, keepdims=True)), rows[0, 0])
     tangle.summary(diameters=False)
