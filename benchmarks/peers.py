@@ -9,7 +9,7 @@ What differs:
 - Its UCRL2 and PSRL plan to a precision of 1/t in at most 1,000 sweeps; ours plan to 1/√t.
 - Its PSRL ends an episode when a count doubles. `tsde` also ends them by length, so it plans more.
 - Its IMED-RL plans at every step, on the product's own counts. `imed` shares counts across machine
-  states and plans when one has grown by a quarter, so it is a variant and not a port.
+  states and plans when one has grown by half, so it is a variant and not a port.
 - Times cover learning and stepping, on one core, and neither side's start-up.
 """
 

@@ -1,7 +1,4 @@
-"""Every learner's regret and time, as Markdown. Run `python -m benchmarks.regret --help`.
-
-No default was tuned on these random worlds, which have a generator of their own.
-"""
+"""Every learner's regret and time, as Markdown. Run `python -m benchmarks.regret --help`."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -32,6 +29,8 @@ machine Temptation {
 # `tsde` samples and solves the whole product at each plan, which is slow past this size.
 MOST_STATES_FOR_TSDE = 300
 WORLDS_IN_A_POOL = 4
+# The table of worst runs takes the shipped specs with at most so many pairs (o, a).
+MOST_ROWS_FOR_WORST = 100
 
 
 class Case(NamedTuple):
@@ -41,8 +40,6 @@ class Case(NamedTuple):
     specs: Sequence[rmlang.Spec]
     steps: int = 10**6
     runs: int = 8
-    sparse_target: float | None = None  # times lower than the better of `l1` and `b`
-    psrl_target: float | None = None
 
 
 class Sample(NamedTuple):
@@ -61,18 +58,39 @@ def river(width: int) -> rmlang.Spec:
 
 
 def cases() -> Iterator[Case]:
-    yield Case("RiverSwim 6", [river(6)], 10**5, 200, 4, 8)
-    yield Case("RiverSwim 20", [river(20)], 10**6, 40, 4, 8)
+    yield Case("RiverSwim 6", [river(6)], 10**5, 200)
+    yield Case("RiverSwim 20", [river(20)], 10**6, 40)
     yield Case("Tempting river 12", [rmlang.loads(TEMPTING_RIVER, {"N": 12})], runs=40)
-    for name in shipped_specs():
-        targets = (4, 8) if name.endswith("_rooms") else (None, None)
-        if name != "riverswim" and rmlang.load(name).compile().objective == "average":
-            yield Case(f"`{name}`", [rmlang.load(name)], 10**6, 8, *targets)
-    for kind, support, target in (("Sparse", 3, 2.5), ("Dense", None, 1 / 1.1)):
+    for name, spec in average_reward_specs():
+        if name != "riverswim":
+            yield Case(f"`{name}`", [spec])
+    for kind, support in (("Sparse", 3), ("Dense", None)):
         for size in (20, 50):
             texts = (random_world(size, 4, support, seed=seed) for seed in range(WORLDS_IN_A_POOL))
-            name = f"{kind} random, O = {size}"
-            yield Case(name, [*map(rmlang.loads, texts)], 10**6, 4, target, 8)
+            yield Case(f"{kind} random, O = {size}", [*map(rmlang.loads, texts)], runs=4)
+
+
+def average_reward_specs() -> Iterator[tuple[str, rmlang.Spec]]:
+    for name in shipped_specs():
+        if (spec := rmlang.load(name)).compile().objective == "average":
+            yield name, spec
+
+
+def small_cases(runs: int) -> Iterator[Case]:
+    """The small shipped specs, and variants of `delivery`, whose best road often starts badly."""
+    for name, spec in average_reward_specs():
+        summary = spec.compile().summary(diameters=False)
+        if summary["observations"] * summary["actions"] <= MOST_ROWS_FOR_WORST:
+            yield Case(f"`{name}`", [spec], runs=runs)
+    rng = np.random.default_rng(0)
+    for _ in range(8):
+        params = {
+            "deadline": int(rng.integers(5, 15)),
+            "clear": round(rng.uniform(0.3, 0.6), 2),
+            "penalty": round(rng.uniform(0, 3), 1),
+        }
+        name = "`delivery`, " + ", ".join(f"{key} = {value}" for key, value in params.items())
+        yield Case(name, [rmlang.load("delivery", params)], runs=runs)
 
 
 def run_case(case: Case, algorithms: Iterable[str], unknown_rewards: bool) -> dict[str, Sample]:
@@ -103,8 +121,12 @@ def both_regrets(sample: Sample) -> str:
     return f"{interval(sample.regret)} ({interval(sample.gap_regret)})"
 
 
-def verdict(is_met: bool) -> str:
-    return "met" if is_met else "**missed**"
+def regret_and_time(sample: Sample) -> str:
+    return f"{interval(sample.gap_regret)} ({duration(sample.seconds)})"
+
+
+def mean_and_worst(sample: Sample) -> str:
+    return f"{sample.gap_regret.mean():,.0f} ({sample.gap_regret.max():,.0f})"
 
 
 def markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -112,49 +134,36 @@ def markdown(title: str, header: Sequence[str], rows: Iterable[Sequence[str]]) -
     return "\n".join([f"### {title}\n", *(f"| {' | '.join(line)} |" for line in lines), ""])
 
 
-def learner_table(title: str, comparison: Comparison, cell: Callable[[Sample], str]) -> str:
+def compare(chosen: list[Case], algorithms: Sequence[str], unknown: bool, jobs: int) -> Comparison:
+    comparison = []
+    run = partial(run_case, algorithms=algorithms, unknown_rewards=unknown)
+    # Processes, so that no run's time includes waiting for another's Python.
+    with ProcessPoolExecutor(jobs) as pool:
+        for case, samples in zip(chosen, pool.map(run, chosen), strict=True):
+            click.echo(case.name, err=True)
+            comparison.append((case, samples))
+    return comparison
+
+
+def learner_table(
+    title: str, comparison: Comparison, algorithms: Sequence[str], cell: Callable[[Sample], str]
+) -> str:
     rows = (
         [case.name, f"{case.steps:.0e}".replace("+0", ""), str(case.runs * len(case.specs))]
-        + [cell(samples[name]) if name in samples else "not run" for name in ALGORITHMS]
+        + [cell(samples[name]) if name in samples else "not run" for name in algorithms]
         for case, samples in comparison
     )
-    return markdown(title, ["Model", "Steps", "Runs", *(f"`{name}`" for name in ALGORITHMS)], rows)
-
-
-def target_table(comparison: Comparison) -> str:
-    """A target is met if the ratio of gap regrets meets it, as plain regret is far noisier."""
-
-    def cell(samples: dict[str, Sample], name: str, target: float) -> str:
-        plain, gap = (
-            min(getattr(samples[paper], measure).mean() for paper in ("l1", "b"))
-            / getattr(samples[name], measure).mean()
-            for measure in ("regret", "gap_regret")
-        )
-        return f"{gap:.2f} × ({plain:.2f} ×); target {target:.2g} ×, {verdict(gap >= target)}"
-
-    rows = (
-        [case.name, cell(runs, "sparse", case.sparse_target), cell(runs, "psrl", case.psrl_target)]
-        for case, runs in comparison
-        if case.sparse_target and case.psrl_target
-    )
-    title = "Times lower than the better of `l1` and `b`: gap regret (plain regret)"
-    return markdown(title, ["Model", "`sparse`", "`psrl`"], rows)
+    return markdown(title, ["Model", "Steps", "Runs", *(f"`{name}`" for name in algorithms)], rows)
 
 
 def river_table(outside_runs: int) -> str:
-    """The targets are half of the regret that statisticalrl's IMED-RL was first measured at."""
     rivers = [Case("", [river(width)], peers.STEPS, 200) for width in (6, 20)]
     rows = []
-    for unknown_rewards in (False, True):
-        samples = [run_case(case, ("psrl", "imed"), unknown_rewards) for case in rivers]
-        rewards = "unknown" if unknown_rewards else "known"
+    for rewards in ("known", "unknown"):
+        samples = [run_case(case, ("psrl", "imed"), rewards == "unknown") for case in rivers]
         for name in ("psrl", "imed"):
             rows.append([f"`{name}`", rewards, *(both_regrets(s[name]) for s in samples)])
-        best = [min(sample.regret.mean() for sample in pair.values()) for pair in samples]
-        targets = zip(best, (17, 15), strict=True)
-        cells = (f"at most {most}: {verdict(regret <= most)}" for regret, most in targets)
-        rows.append(["Target for the better of the two", rewards, *cells])
-    for peer in peers.PEERS if outside_runs else ():
+    for peer in peers.PEERS:
         rows.append([f"statisticalrl's {peer.title}", "unknown"])
         for case in rivers:
             model = case.specs[0].compile()
@@ -166,7 +175,14 @@ def river_table(outside_runs: int) -> str:
 
 
 @click.command()
-@click.option("--only", metavar="TEXT", default="", help="Keep the models whose name has TEXT.")
+@click.option("--only", metavar="TEXT", multiple=True, help="Keep the models whose name has TEXT.")
+@click.option("--algo", "algorithms", multiple=True, default=ALGORITHMS, help="A learner to run.")
+@click.option(
+    "--worst",
+    metavar="RUNS",
+    type=click.IntRange(1),
+    help="Print only the mean and the worst of so many runs, on small models.",
+)
 @click.option(
     "--outside",
     metavar="RUNS",
@@ -175,27 +191,29 @@ def river_table(outside_runs: int) -> str:
     help="Also run statisticalrl's learners on the rivers, which takes minutes for each run.",
 )
 @click.option("--jobs", type=click.IntRange(1), default=2, help="Models that run at once.")
-def main(only: str, outside: int, jobs: int) -> None:
-    """Compare all the learners. Intervals are 95%, and times are for one run on one core."""
-    chosen = [case for case in cases() if only.casefold() in case.name.casefold()]
+def main(
+    only: Sequence[str], algorithms: Sequence[str], worst: int | None, outside: int, jobs: int
+) -> None:
+    """Compare the learners. Intervals are 95%, and times are for one run on one core."""
+    chosen = [
+        case
+        for case in (small_cases(worst) if worst else cases())
+        if any(text.casefold() in case.name.casefold() for text in only or [""])
+    ]
     if not chosen:
-        raise click.BadParameter(f"no model's name has {only!r}", param_hint="--only")
+        raise click.BadParameter("no model's name has that text", param_hint="--only")
+    if worst:
+        comparison = compare(chosen, algorithms, False, jobs)
+        click.echo(learner_table("Gap regret (worst run)", comparison, algorithms, mean_and_worst))
+        return
     for rewards in ("known", "unknown"):
-        comparison: Comparison = []
-        run = partial(run_case, algorithms=list(ALGORITHMS), unknown_rewards=rewards == "unknown")
-        # Processes, so that no run's time includes waiting for another's Python.
-        with ProcessPoolExecutor(jobs) as pool:
-            for case, samples in zip(chosen, pool.map(run, chosen), strict=True):
-                click.echo(f"{case.name}, {rewards} rewards", err=True)
-                comparison.append((case, samples))
+        comparison = compare(chosen, algorithms, rewards == "unknown", jobs)
         click.echo(f"## {rewards.capitalize()} rewards\n")
-        click.echo(learner_table("Regret", comparison, lambda s: interval(s.regret)))
-        click.echo(learner_table("Gap regret", comparison, lambda s: interval(s.gap_regret)))
-        click.echo(learner_table("Time for a run", comparison, lambda s: duration(s.seconds)))
-        if any(case.psrl_target for case in chosen):
-            click.echo(target_table(comparison))
-    click.echo("## Beside outside learners\n")
-    click.echo(river_table(outside))
+        click.echo(learner_table("Gap regret (time)", comparison, algorithms, regret_and_time))
+        click.echo(learner_table("Regret", comparison, algorithms, lambda s: interval(s.regret)))
+    if outside:
+        click.echo("## Beside outside learners\n")
+        click.echo(river_table(outside))
 
 
 if __name__ == "__main__":

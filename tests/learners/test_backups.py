@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from scipy.optimize import linprog, minimize, minimize_scalar
+from scipy.optimize import linprog, minimize
 from scipy.special import rel_entr
 
 from rmlang.jit import kernel
-from rmlang.learners import imed
+from rmlang.learners import lag
 from rmlang.planning import backups, sorting, targets
 from rmlang.planning.counts import CELL, PLACE, ROW
 from rmlang.records import indices
@@ -14,6 +14,7 @@ from rmlang.records import indices
 best_in_l1_ball = kernel(backups.best_in_l1_ball)
 best_in_intervals = kernel(backups.best_in_intervals)
 best_in_kl_ball = kernel(backups.best_in_kl_ball)
+best_in_chi_square_ball = kernel(lag.best_in_chi_square_ball)
 rank_outcomes = kernel(targets.rank_outcomes)
 sort_places = kernel(backups.sort_places)
 
@@ -129,24 +130,37 @@ def test_kl_ball():
     assert solved > 50
 
 
-def test_imed_divergence_is_the_bernoulli_one_on_two_outcomes():
-    evidence = kernel(imed.evidence_against)
-    cells = np.zeros(2, CELL)
-    cells["outcome"], cells["count"] = [0, 1], [70, 30]
-    worth = np.array([0.0, 1.0])
-    for target in [0.31, 0.5, 0.99]:
-        divergence = rel_entr(0.3, target) + rel_entr(0.7, 1 - target)
-        assert evidence(cells, worth, 1.0, target) == pytest.approx(100 * divergence, rel=1e-6)
-    assert evidence(cells, worth, 1.0, 0.2) == 0
-    assert evidence(cells, worth, 1.0, 1.0) == np.inf
+def test_chi_square_ball():
+    rng, solved, dropped = np.random.default_rng(4), 0, 0
+    for _ in range(150):
+        row, cells, places, found = random_row(rng, ranked=False, most_outcomes=9)
+        row["radius"] = radius = 10 ** rng.uniform(-4, 1) * (rng.random() < 0.9)
+        row["best_mass"] = share = rng.random()
+        p, seen = cells["mass"][3:], found.target[0, cells["outcome"][3:]]
+        value = best_in_chi_square_ball(row, cells, places, found, 0)
+        best = (value - share * found.best[0]) / (1 - share)
 
-    # With a better outcome not yet seen, part of the mass moves there.
-    def primal(unseen):
-        needed = max(0.3, (0.8 - 5 * unseen) / (1 - unseen))
-        return rel_entr(0.3, needed * (1 - unseen)) + rel_entr(0.7, (1 - needed) * (1 - unseen))
+        # The weights are a distribution of the ball that attains the value.
+        q = places["weight"][3 : len(cells)] / (1 - share)
+        assert q.min() > -1e-12
+        assert (q.sum(), q @ seen) == pytest.approx((1, best), abs=1e-9)
+        assert ((q - p) ** 2 / p).sum() <= radius + 1e-9
 
-    least = minimize_scalar(primal, bounds=(0, 0.16), options={"xatol": 1e-10}).fun
-    assert evidence(cells, worth, 5.0, 0.8) == pytest.approx(100 * least, rel=1e-6)
+        # And a general solver finds none better.
+        other = minimize(
+            lambda q, gains=seen: -q @ gains,
+            p,
+            bounds=[(0, 1)] * len(p),
+            constraints=[
+                {"type": "eq", "fun": lambda q: 1 - q.sum()},
+                {"type": "ineq", "fun": lambda q, p=p, r=radius: r - ((q - p) ** 2 / p).sum()},
+            ],
+            options={"ftol": 1e-12},
+        )
+        assert not other.success or -other.fun <= best + 1e-5
+        solved, dropped = solved + other.success, dropped + (q.min() == 0)
+    assert solved > 75
+    assert dropped > 5
 
 
 @pytest.mark.parametrize("size", [0, 1, 2, 30, 3000])
@@ -164,3 +178,12 @@ def test_rough_sorting_is_wrong_by_less_than_a_part(size):
     kernel(sorting.sort_roughly)(items, key, *np.zeros((2, size), np.uint32))
     assert sorted(items) == list(range(size))
     assert np.diff(key[items]).max(initial=0) <= np.ptp(key) / max(1, size - 1)
+
+
+def test_chi_square_ball_with_targets_a_rounding_apart():
+    row, cells, places = np.zeros(1, ROW)[0], np.zeros(3, CELL), np.zeros(3, PLACE)
+    row["seen"], row["radius"], cells["outcome"], cells["mass"] = 3, 5, range(3), [0.1, 0.3, 0.6]
+    found = targets.empty_targets(1, 3, False)
+    found.target[0] = 1e6, np.nextafter(1e6, 2e6), np.nextafter(1e6, 2e6)
+    assert best_in_chi_square_ball(row, cells, places, found, 0) == found.target[0, 1]
+    assert places["weight"] == pytest.approx([0, 1 / 3, 2 / 3])

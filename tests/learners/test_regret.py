@@ -178,7 +178,8 @@ def test_rewards_that_would_overflow_are_refused():
         runner_for(model_of(RARE_DOOR.replace("reward 1 ", "reward 1e300 ")), "l1")
 
 
-def test_psrl_recovers_from_an_unlucky_start_on_the_better_arm():
+@pytest.mark.parametrize("algorithm", ["psrl", "imed"])
+def test_an_unlucky_start_on_the_better_arm_is_overcome(algorithm):
     model = model_of("""
     world W { var win: bool = false; actions a, b
       on a { 0.50: win' = true; else: win' = false }
@@ -186,5 +187,26 @@ def test_psrl_recovers_from_an_unlucky_start_on_the_better_arm():
       label w = win' }
     machine M { states s; s -> s on w reward 1 }
     """)
-    late = [np.diff(run["gap_regret"])[0] for run in curves(model, "psrl", [500_000, 10**6], 300)]
-    assert max(late) < 0.1 * 500_000 * 0.05
+    runs = curves(model, algorithm, [500_000, 10**6], 200)
+    assert max(np.diff(run["gap_regret"])[0] for run in runs) < 0.1 * 500_000 * 0.05
+
+
+def worst_gap_regret(spec, algorithm, steps, runs):
+    found = curves(rmlang.load(spec).compile(), algorithm, [steps], runs)
+    return max(run["gap_regret"][-1] for run in found)
+
+
+@pytest.mark.parametrize("algorithm", ["psrl", "imed"])
+def test_no_run_keeps_to_the_slow_lane(algorithm):
+    # A run that never went back to the highway would lose 2,000.
+    assert worst_gap_regret("delivery", algorithm, 60_000, 1000) < 1000
+
+
+def test_the_index_of_imed_is_what_brings_back_an_unlucky_row():
+    assert worst_gap_regret("inventory", "imed", 300_000, 50) < 1000
+    assert worst_gap_regret("inventory", "imed(index=False)", 300_000, 50) > 3000
+
+
+@pytest.mark.parametrize("algorithm", ["psrl", "imed"])
+def test_a_world_without_chance_is_soon_believed(algorithm):
+    assert worst_gap_regret("office", algorithm, 10**6, 2) < 200

@@ -1,0 +1,130 @@
+"""Optimism about the rows and rewards that lag, which `psrl` and `imed` share.
+
+A row is left behind when it looks worse than another, and that may have been bad luck. So its
+estimate gets the benefit of a doubt, which grows with its lag. docs/our-learners.md has the method.
+"""
+
+import math
+from typing import Annotated, TypeAlias
+
+import numpy as np
+
+from rmlang.jit import inlined, signed
+from rmlang.learners.options import number
+from rmlang.planning.agent import Agent
+from rmlang.planning.backups import Backup
+from rmlang.planning.rewards import RewardRange
+from rmlang.planning.targets import Targets
+from rmlang.records import Record, Records
+
+# All rows are renewed, and not only those that changed, each time that t has grown by this share.
+RENEWAL = 1 / 4
+# These learners lose so little that a plan as coarse as UCRL's would show in their regret.
+COARSENESS = 3.0
+
+Optimism: TypeAlias = Annotated[
+    float, number("Multiplies the doubt about a row that lags", "[0, inf)")
+]
+
+
+@inlined
+def weights_of_doubt(rows: Records) -> tuple[float, float]:
+    """For a row that has shown one outcome, and for one that has shown several."""
+    repeated, uncertain = 1, 0
+    for row in rows:
+        repeated += row.samples > 1
+        uncertain += row.seen > 1
+    # Doubt costs regret in every row, so it weighs less where there are many.
+    base = 0.05 + 15 / repeated
+    # A row that looks certain is believed the sooner, the more of the others do too.
+    of_certain, of_uncertain = base + uncertain / repeated / 2, base + 1 / 2
+    # Where only a few rows are uncertain, one of them may decide the whole policy.
+    stakes = 1 + 3 / (1 + uncertain)
+    return stakes * min(1.0, of_certain), stakes * min(1.0, of_uncertain)
+
+
+@inlined
+def lag_of_row(agent: Agent, index: int, time: int) -> float:
+    """Its lag behind the most played action of its observation, or the average row if more."""
+    rows, actions = agent.counts.rows, agent.knowledge.actions
+    first, most = signed(index) // actions * actions, time / len(rows)
+    for row in rows[first : first + actions]:
+        most = max(most, row.samples)
+    return lag(rows[index].samples, most)
+
+
+@inlined
+def lag(samples: int, most: float) -> float:
+    return math.log(most / samples) if 0 < samples < most else 0.0
+
+
+@inlined
+def doubt_row(row: Record, weights: tuple[float, float], level: float) -> None:
+    """Allow for outcomes that the row has not shown, and for bad luck among those that it has."""
+    weight = weights[1] if row.seen > 1 else weights[0]
+    row.best_mass = weight * max(1.0, level) / (row.samples + 1)
+    row.is_free = row.samples == 0 or row.best_mass >= 1
+    row.radius = 2 * weight * level / row.samples if row.seen > 1 else 0.0
+
+
+@inlined
+def visits_until_plan(row: Record, rows: Records, growth: float) -> float:
+    """A plan takes time in proportion to the rows, so a large world cannot have one per sample."""
+    return max(float(growth * row.samples), len(rows) / 2000)
+
+
+@inlined
+def estimate_mean(slot: Record, slot_lag: float, rewards: RewardRange) -> tuple[float, float]:
+    """The mean of the real payments and a few imagined ones, and the real ones' standard error."""
+    n = slot.samples
+    if n == 0:
+        return rewards.highest, 0.0
+    # An imagined payment is as high as a real one can be, which noise puts above any mean.
+    imagined = max(1.0, slot_lag / 2)
+    payment = max(rewards.highest, rewards.lowest + 2 * rewards.spread)
+    error = math.sqrt(max(slot.squares / n - (slot.total / n) ** 2, 0.0) / n)
+    return (slot.total + imagined * payment) / (n + imagined), error
+
+
+@inlined
+def best_in_chi_square_ball(
+    row: Record, cells: Records, places: Records, targets: Targets, view: int
+) -> float:
+    """`best_mass` goes to the best outcome, and the rest to the best q with Σ(q − p)²/p ≤ radius.
+
+    That q is p times a rising linear function of the target. While this would be negative for the
+    worst outcome, that outcome is dropped.
+    """
+    rest, dropped = 1 - row.best_mass, -np.inf
+    if row.radius == 0:
+        total = row.best_mass * targets.best[view]
+        for index in range(row.first, row.first + row.seen):
+            weight = places[index].weight = rest * cells[index].mass
+            total += weight * targets.target[view, cells[index].outcome]
+        return float(total)
+
+    while True:
+        # Targets are measured from one of themselves, so that equal ones have no variance at all.
+        mass, origin, mean, square, worst = 0.0, 0.0, 0.0, 0.0, np.inf
+        for index in range(row.first, row.first + row.seen):
+            target, p = targets.target[view, cells[index].outcome], cells[index].mass
+            if target > dropped:
+                origin = origin if mass else target
+                mass, worst = mass + p, min(worst, target)
+                mean += p * (target - origin)
+                square += p * (target - origin) ** 2
+        mean /= mass
+        variance, room = square / mass - mean**2, (1 + row.radius) * mass - 1
+        slope = math.sqrt(room / variance) if variance > 0 and room > 0 else 0.0
+        if not slope * (mean - (worst - origin)) > 1:
+            break
+        dropped = worst
+
+    for index in range(row.first, row.first + row.seen):
+        target = targets.target[view, cells[index].outcome]
+        factor = 1 + slope * (target - origin - mean) if target > dropped else 0.0
+        places[index].weight = rest / mass * cells[index].mass * factor
+    return float(rest * (origin + mean + slope * variance) + row.best_mass * targets.best[view])
+
+
+CHI_SQUARE_BALL = Backup(best_in_chi_square_ball)
