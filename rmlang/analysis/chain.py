@@ -14,14 +14,22 @@ from rmlang.analysis.graphs import Approach, Predecessors
 from rmlang.arrays import Floats, Int64s
 from rmlang.model.rows import Rows
 
-# What elimination drops, and the entries a state that it may keep, at each level of effort.
-EFFORTS = ((1.5e-2, 40), (3e-4, 150), (1e-8, 400), (0.0, 600), (0.0, 5_000))
+# At each level of effort: what elimination drops, the entries a state that it may keep, and the
+# iterations that may make up for what was dropped.
+EFFORTS = (
+    (1.5e-2, 40, 100),
+    (3e-4, 150, 400),
+    (1.5e-2, 40, 400),  # slower than the level before, but that may have had no room
+    (1e-8, 400, 400),
+    (0.0, 600, 0),
+    (0.0, 5_000, 0),
+)
 _MOST_DENSE, _MOST_DENSE_AT_NEED = 1_000, 5_000
 _MOST_HUBS = 8
 
 
 class StoppedChain:
-    """The chain's linear system, factorised. A higher `effort` drops fewer of the entries.
+    """The chain's linear system, factorised as closely as its level of `effort` says.
 
     `leak` is a tiny chance that any step stops the chain, which keeps every sum finite.
     """
@@ -44,12 +52,12 @@ class StoppedChain:
         hubs = np.flatnonzero(lengths > 20 * lengths.mean())[:_MOST_HUBS]
         self._sequence = np.append(np.delete(order, hubs), order[hubs])
         del order, lengths
-        drop, width = EFFORTS[effort if size > _MOST_DENSE else -1]
+        drop, width, iterations = EFFORTS[effort if size > _MOST_DENSE else -1]
         room = min(
             min(width + len(hubs), size) * size + len(rows.successor), limits.FACTOR_ENTRIES.most
         )
         work *= 1 + effort * width  # more effort means more fill, which Python is too slow for
-        self._solver = Sparse(*self._jumps(), drop, room, size - len(hubs), work, leak)
+        self._solver = Sparse(*self._jumps(), drop, room, size - len(hubs), work, leak, iterations)
 
     @cached_property
     def way(self) -> Approach:

@@ -22,7 +22,6 @@ from rmlang.model.rows import Rows, owners
 LEAK = 1e-100
 # A row that has met at most this many states drops nothing.
 _SHORT_ROW = 6
-_MOST_ITERATIONS = 400
 _REDUCTION = 1e-12
 
 
@@ -97,10 +96,10 @@ class Sparse:
 
     def __init__(
         self, moves: Rows, ends: Floats, drop: float, room: int, whole_from: int, work: int,
-        leak: float,
+        leak: float, iterations: int = 0,
     ) -> None:  # fmt: skip
         size = len(ends)
-        self._moves, self._ends, self._work = moves, ends, work
+        self._moves, self._ends, self._work, self._iterations = moves, ends, work, iterations
         bounds, column = np.zeros(2 * size + 1, np.int64), np.empty(room, np.int32)
         weight, pivot = np.empty(room), ends + leak
         scratch = np.zeros(size), np.empty(size), np.full(size, -1), np.empty(size, np.int64)
@@ -120,7 +119,7 @@ class Sparse:
             # The usual shadow, which is the right side itself, breaks down on sparse rewards.
             vectors[SHADOW] = np.sin(np.arange(1.0, len(values) + 1) ** 2) + 0.5
             system = _System(unsigned_rows(self._moves), self._ends, self._factors, solution)
-            if not _iterate(system, vectors, values) <= _REDUCTION:
+            if not _iterate(system, vectors, self._iterations, values) <= _REDUCTION:
                 raise NotSolvedError
             values *= scale
         run_flat(_substitute_kernel, self._work, *self._factors, values, solution)
@@ -243,6 +242,6 @@ def _multiply(system: _System, size: int, values: Floats, image: Floats) -> None
 
 
 @in_place_kernel
-def _iterate(system: _System, vectors: Floats, values: Floats) -> float:
+def _iterate(system: _System, vectors: Floats, iterations: int, values: Floats) -> float:
     """Finds the values from which the incomplete factors give the true solution."""
-    return bicgstab(_multiply, system, len(values), vectors, _REDUCTION, _MOST_ITERATIONS, values)
+    return bicgstab(_multiply, system, len(values), vectors, _REDUCTION, iterations, values)

@@ -130,7 +130,7 @@ class Sums:
         return bool(self._solve(self._counted).max() < _LONGEST)
 
     def _try_harder(self) -> None:
-        """Factorises the chain again, and drops fewer entries."""
+        """Factorises the chain again, at the next level of effort."""
         while self._effort + 1 < len(EFFORTS):
             self._effort += 1
             try:

@@ -65,7 +65,7 @@ def test_sparse_elimination_agrees_with_the_dense_inverse(monkeypatch, forward, 
     products = [random_product(s, 90, 2, 4, forward=forward, finals=s > 1) for s in range(4)]
     expected = [solve(product).gains for product in products]
     monkeypatch.setattr(chain, "_MOST_DENSE", 0)
-    monkeypatch.setattr(chain, "EFFORTS", [(drop, 100)] * len(chain.EFFORTS))
+    monkeypatch.setattr(chain, "EFFORTS", [(drop, 100, 400)] * len(chain.EFFORTS))
     for product, gains in zip(products, expected, strict=True):
         assert solve(product).gains == exactly(gains)
 
