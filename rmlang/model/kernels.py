@@ -111,12 +111,18 @@ def fill_rewards(
     row_start: Any, probability: Any, letter: Any, observations: int, actions: int,
     effect: Any, outcomes: Any, chance: Any,
     first_slot: Any, observation_stride: Any, action_stride: Any, mean: Any,
-    letters: int, pairs: Any, reward: Any,
+    letters: int, only_mean: Any, pairs: Any, reward: Any,
 ) -> None:  # fmt: skip
-    """Write the mean reward R(s, a) of each row of the `pairs`."""
+    """Write the mean reward R(s, a) of each row of the `pairs`.
+
+    `only_mean[q]` is what a machine state pays on every step, or NaN if that varies.
+    """
     for s in range(len(pairs)):
         q, o = divmod(pairs[s], observations)
         for a in range(actions):
+            if not math.isnan(only_mean[q]):
+                reward[s * actions + a] = only_mean[q]
+                continue
             row = o * actions + a
             total, size, mass, low, high = 0.0, 0.0, 0.0, math.inf, -math.inf
             for t in range(row_start[row], row_start[row + 1]):
@@ -132,11 +138,8 @@ def fill_rewards(
                     high = paid if paid > high else high
                     e += 1
             # Probabilities sum to 1 only roughly, which must not scale what all outcomes share.
-            if low == high:
-                reward[s * actions + a] = low + 0.0
-                continue
             total = min(max(total / mass, low), high)
-            if size > 1e-290:
+            if low < high and size > 1e-290:
                 # A probability such as 1 - 0.9 is off by the last bit of 1, which would show once
                 # rewards cancel. So a short decimal within that error is taken as the true mean.
                 short = round(total, 6 - math.floor(math.log10(size))) + 0.0

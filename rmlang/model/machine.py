@@ -1,9 +1,9 @@
-"""A machine as tables over a list of letters.
+"""The machine's functions τ(q, σ) and ν(q, σ) as tables, over a list of letters σ.
 
 An *effect* is what one state may do on a letter: an outcome of an edge or the implicit stay, with
-the `always` rewards that apply. The outcomes of an edge with chances are a group of consecutive
-effects. A *slot* is an effect's reward at one (o, a). An effect has one slot, or one for each
-observation, action or both if its reward reads them.
+the `always` rewards that apply. A state's effects are consecutive, and so is the *group* of them
+that an edge with chances has. A *slot* is an effect's reward at one (o, a). An effect has one
+slot, or one for each observation, action or both if its reward reads them.
 """
 
 from typing import Any

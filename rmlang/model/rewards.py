@@ -125,12 +125,14 @@ def mean_rewards(world: World, table: MachineTable, states: Int64s) -> Floats:
     """R(s, a), as [states, A], for these states s = q·O + o."""
     observations, actions = world.observation_count, len(world.actions)
     reward = np.empty((len(states), actions))
+    first_slots = table.first_slot[table.effect.min(axis=1)]
+    low, high = (end.reduceat(table.mean, first_slots) for end in (np.minimum, np.maximum))
     run_flat(
         kernels.fill_rewards, 2 * len(states) * len(world.successor) // observations,
         world.row_start, world.probability, world.letter, observations, actions,
         table.effect, table.outcomes, table.chance,
         table.first_slot, table.observation_stride, table.action_stride, table.mean,
-        table.effect.shape[1], states, reward,
+        table.effect.shape[1], np.where(low == high, low + 0.0, np.nan), states, reward,
     )  # fmt: skip
     return reward
 
@@ -143,7 +145,8 @@ def row_means(rows: Rows, paid: Floats) -> Floats:
     run_flat(
         kernels.fill_rewards, 2 * len(paid), rows.start, rows.probability, each, count, 1,
         each, np.ones_like(each), np.ones(len(paid)),
-        each.astype(np.int64), no_stride, no_stride, paid, len(paid), np.arange(count), means,
+        each.astype(np.int64), no_stride, no_stride, paid,
+        len(paid), np.full(1, np.nan), np.arange(count), means,
     )  # fmt: skip
     return means
 
