@@ -29,7 +29,7 @@ def _words(block: Node, *kinds: str) -> set[str]:
 
 
 class Alphabet:
-    """With no `labels` statement and no world, it is whatever names nothing else."""
+    """A machine's labels. With no `labels` and no world, any name that is not taken is one."""
 
     def __init__(
         self, owner: str, world: Names | None, scope: Scope, others: Mapping[str, str]
@@ -58,7 +58,7 @@ class Alphabet:
             self.exclusive.append(tuple(map(str, listing.declared[before:])))
 
     def close(self) -> None:
-        """What tests read from now on adds nothing to the machine."""
+        """End the machine's own statements. A label that a test reads later is not added."""
         self._is_open = self._report.failed  # a faulty guard may have held any label
 
     def spellings(self) -> tuple[str, ...]:
@@ -77,6 +77,7 @@ class Alphabet:
         return name in (self._declared if self._is_declared else self._world or self._read)
 
     def read(self, name: Name, scope: Scope) -> str:
+        """Record that a formula reads this label, and return its spelling. It must be allowed."""
         if name in self._read:
             return str(name)
         if self._is_declared and name not in self._declared:

@@ -81,6 +81,7 @@ def require_expandable(statements: Sequence[Node], scope: Scope) -> None:
 
 
 def _count_turns(statements: Sequence[Node], scope: Scope) -> None:
+    """Go through the loops' heads only, which adds their turns to the scope's count."""
     for node in statements:
         if (block := _outcomes(node)) and _has_loop(block):
             _count_turns(block.children, block_scope(block, scope))

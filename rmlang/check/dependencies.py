@@ -1,12 +1,24 @@
-"""What an expression may read where it stands: nothing, o, the action or o'. And priming."""
+"""What an expression depends on: o, the action, o' or a machine's variables.
 
-from attrs import evolve
+Each place in a spec allows only some of these. A prime turns what reads o into what reads o'.
+"""
 
 from rmlang.check.scope import Scope
 from rmlang.diagnostics import Diagnostic, Note, RmlangError, error
 from rmlang.ir.evaluate import Number, constant_value
-from rmlang.ir.expressions import Action, Apply, Constant, Expression, Lookup, Read
-from rmlang.ir.walk import ACTION, ARRIVAL, MACHINE, SOURCE, Visit, fold, nodes, operands, reads
+from rmlang.ir.expressions import Action, Constant, Expression, Read
+from rmlang.ir.walk import (
+    ACTION,
+    ARRIVAL,
+    MACHINE,
+    SOURCE,
+    Visit,
+    fold,
+    nodes,
+    reads,
+    visit_operands,
+    with_operands,
+)
 from rmlang.syntax.tree import Node
 
 _HINTS = {
@@ -72,11 +84,6 @@ def prime(expression: Expression, node: Node, scope: Scope) -> Expression:
     def visit(part: Expression) -> Visit[Expression]:
         if isinstance(part, Read):
             return Read(part.variable, True, part.type, node.span)
-        primed = []
-        for operand in operands(part):
-            primed.append((yield operand))
-        if isinstance(part, Apply):
-            return evolve(part, operands=tuple(primed))
-        return evolve(part, indices=tuple(primed)) if isinstance(part, Lookup) else part
+        return with_operands(part, (yield from visit_operands(part)))
 
     return fold(expression, visit, scope.context.primed)

@@ -18,7 +18,7 @@ _SHORT, _parse_once = 50_000, lru_cache(8)(parse)
 
 
 class Files:
-    """Each file is read once, however many import it."""
+    """The syntax trees of a spec and its imports. Each file is read once."""
 
     def __init__(self, source: Source, read: Reader, report: Report) -> None:
         self._read = read
@@ -42,7 +42,7 @@ class Files:
         return [node for node in self.definitions(kind) if node.source.name in files]
 
     def not_overridden(self, definitions: Sequence[Node]) -> list[Node]:
-        """Leaves out those from a file that the file of another one imports."""
+        """The definitions that count: one in an importing file overrides those of its imports."""
         files = {node.source.name for node in definitions}
         overridden = set().union(*(self._imported[name] for name in files))
         return [node for node in definitions if node.source.name not in overridden]

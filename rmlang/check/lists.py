@@ -65,7 +65,7 @@ def _counting(length: int) -> Int64s:
 
 
 def list_indices(listed: Operand, indices: Sequence[Operand], scope: Scope) -> Iterator[Expression]:
-    """Integers. An action or a member of an enum indexes a list that has an item for each."""
+    """The indices as integers. An action or an enum member needs a list with an item for each."""
     level = listed.value
     for value, node in indices:
         if isinstance(single(value, node).type, Enum) and isinstance(level, Items):

@@ -125,7 +125,7 @@ def _open(
 
 
 def _without(parts: set[Node], machines: list[Node | None]) -> list[Node | None]:
-    """A part that is the only candidate has been chosen by name."""
+    """The machines that are no parts of a sum. A part stays if it was chosen by name."""
     return [machine for machine in machines if machine not in parts] or machines
 
 

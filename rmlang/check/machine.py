@@ -35,6 +35,8 @@ _GOAL_REWARD = Reward("constant", (Constant(1, "int"),))
 
 
 class MachineChecker:
+    """Checks one machine, and keeps its names for the tests that are about it."""
+
     def __init__(
         self, node: Node, outer: Scope, world_labels: Names | None, blocks: Sequence[Node]
     ) -> None:

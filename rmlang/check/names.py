@@ -18,7 +18,7 @@ class Name(NamedTuple):
 
 
 class Names:
-    """`kind` is such as "label", and `owner` such as "world `River`"."""
+    """One name space. For messages, `kind` is such as "label" and `owner` "world `River`"."""
 
     def __init__(self, kind: str, owner: str, doubtful: Collection[str]) -> None:
         self.kind = kind

@@ -13,7 +13,7 @@ from rmlang.syntax.tree import Node
 
 
 def check_objective(files: Files, given: Objective | str | None, scope: Scope) -> Objective | None:
-    """Text that is given, such as "discounted 0.9", may read the params."""
+    """The objective, if there is one. Given text, such as "discounted 0.9", may read params."""
     statements = files.definitions("objective")
     first_in_file: dict[str, Node] = {}
     for node in statements:

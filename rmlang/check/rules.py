@@ -45,7 +45,7 @@ def _every(count: int) -> tuple[int, ...]:
 
 
 def _actions(node: Node, scope: Scope, names: Names, action_type: Enum) -> list[int]:
-    """Those that one name stands for: itself, all of its family, or the value of a loop index."""
+    """The actions that a name stands for: itself, its family, or the value of a loop index."""
     base = node.name
     if len(node.children) == 1:
         if family := names.families.get(base.text):
@@ -94,7 +94,7 @@ def _outcomes(rule: Node, scope: Scope) -> tuple[Outcome, ...]:
 
 
 def check_updates(node: Node, scope: Scope, allowed: int) -> tuple[Update, ...]:
-    """Of a rule or of an edge. `allowed` is what they may read."""
+    """The updates of a rule's outcome or of an edge. `allowed` is what they may read."""
     updates: dict[int, tuple[Update, Node]] = {}
     for part in node.children:
         with scope.context.report:

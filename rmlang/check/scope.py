@@ -57,7 +57,7 @@ class Binding(NamedTuple):
 
 
 def _lost() -> Value:
-    """Nobody can tell which of two declarations a use means."""
+    """The value of a name that is declared twice, which has been reported."""
     raise AlreadyReported
 
 
@@ -73,13 +73,15 @@ class Context:
         self.members: set[str] = set()  # of those
         self.label_names: set[str] = set()  # for hints
         self.doubtful: set[str] = set()  # names whose declaration may have been lost to an error
-        self.reads: dict[Expression, int] = {}
-        self.primed: dict[Expression, Expression] = {}
-        self.nesting = 0
-        self.expansion = 0
+        self.reads: dict[Expression, int] = {}  # the results of `walk.reads` so far
+        self.primed: dict[Expression, Expression] = {}  # likewise of `dependencies.prime`
+        self.nesting = 0  # the depth of the expression that is being checked
+        self.expansion = 0  # how many statements and items the loops have made
 
 
 class Scope:
+    """The names that one block declares, within those of the blocks around it."""
+
     __slots__ = ("bindings", "context", "depth", "parent", "repeats")
 
     def __init__(self, context: Context, parent: "Scope | None" = None, repeats: int = 1) -> None:

@@ -25,7 +25,7 @@ class Part(NamedTuple):
     values: Mapping[str, Node]
 
     def spelt(self, scope: Scope, variables: Mapping[str, Variable]) -> str:
-        """A value is checked against its variable, if that is among the `variables`."""
+        """Its spelling. A value is checked against its variable, if that is among `variables`."""
         texts = (
             (name, _value_text(node, scope, variables.get(name)))
             for name, node in self.values.items()
@@ -41,7 +41,7 @@ def is_plain(node: Node) -> bool:
 
 
 def state_parts(node: Node, scope: Scope) -> list[Part]:
-    """From a `state`, or from an expression of that shape."""
+    """The parts of a state's name, from a `state` node or an expression of that shape."""
     pieces = node.children if node.kind in ("state", "sum") else [node]
     return [_part(piece, scope) for piece in pieces if piece.kind != "+"]
 

@@ -1,4 +1,4 @@
-"""The variables of a world, with those of its grid, or of a machine. And a world's start."""
+"""The variables of a world or of a machine, and the start of a world."""
 
 from collections.abc import Callable, Sequence
 
@@ -22,9 +22,10 @@ ReadFile = Callable[[Node], Source]  # of the STRING that names it
 
 
 class Variables:
-    """Puts the names in scope at once. Their ranges, which may use any `let`, wait for `check`.
+    """The variables of a block, with `row` and `col` if it has a grid.
 
-    A machine has no grid, and so nothing to `read`.
+    Their names are in scope at once. Their ranges may use any `let`, and so wait for `check`.
+    `read` opens a map's file, and is None for a machine.
     """
 
     def __init__(self, statements: Sequence[Node], scope: Scope, read: ReadFile | None) -> None:

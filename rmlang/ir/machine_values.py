@@ -8,9 +8,9 @@ import numpy as np
 from attrs import evolve
 
 from rmlang.ir.evaluate import Number, folded, value_at
-from rmlang.ir.expressions import Action, Apply, Constant, Enum, Expression, Lookup, Read
+from rmlang.ir.expressions import Apply, Constant, Enum, Expression, Lookup, Read
 from rmlang.ir.vectorised import Evaluator
-from rmlang.ir.walk import Visit, fold, nodes, operands
+from rmlang.ir.walk import Visit, fold, nodes, operands, visit_operands, with_operands
 from rmlang.ir.world import Variable
 
 Valuation = tuple[int, ...]
@@ -68,17 +68,12 @@ def substituted(expression: Expression, valuation: Valuation) -> Expression:
     def visit(node: Expression) -> Visit[Expression]:
         if isinstance(node, Read) and node.of_machine:
             return Constant(value_at(node, valuation, 0, ()), node.type, node.span)
-        if isinstance(node, Constant | Read | Action):
-            return node
-        parts = []
-        for operand in operands(node):
-            parts.append((yield operand))
+        parts: list[Expression] = yield from visit_operands(node)
         if tuple(parts) == operands(node):
             return node
-        if isinstance(node, Lookup):
-            return folded(evolve(node, indices=tuple(parts)))
-        simpler = _simplified(evolve(node, operands=tuple(parts)))
-        return folded(simpler) if isinstance(simpler, Apply) else simpler
+        node = with_operands(node, parts)
+        node = _simplified(node) if isinstance(node, Apply) else node
+        return folded(node) if isinstance(node, Apply | Lookup) else node
 
     return fold(expression, visit, {})
 

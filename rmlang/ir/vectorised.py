@@ -21,7 +21,7 @@ _UFUNCS: dict[str, Any] = {
 
 
 class Evaluation(NamedTuple):
-    """Arrays or scalars that broadcast to the steps. `data` means nothing where `fault` holds."""
+    """An expression's value on each step. `data` means nothing on the steps of `fault`."""
 
     data: Any
     fault: Any = None  # None if no step faults
@@ -35,7 +35,7 @@ class Evaluation(NamedTuple):
 
 
 class _Memo(dict[Expression, Evaluation]):
-    """Past a budget, it keeps only what has been computed twice, and so is shared."""
+    """The nodes' values so far. Past a budget of bytes, only nodes that recur are kept."""
 
     room = 2**26
     computed: set[Expression] | None = None
@@ -96,7 +96,7 @@ def _dtype(kind: Type) -> Any:
 
 
 def _joined(fault: Any, more: Any, where: Any = None) -> Any:
-    """`fault`, and also `more` on the steps `where` that matters."""
+    """The steps that fault: those of `fault`, and those of `more` that are also in `where`."""
     if more is None:
         return fault
     more = more if where is None else more & where

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Generator, Iterable, MutableMapping
 from typing import TypeAlias, TypeVar
 
+from attrs import evolve
+
 from rmlang.ir.expressions import Action, Apply, Expression, Lookup, Read
 
 T = TypeVar("T")
@@ -18,6 +20,20 @@ def operands(node: Expression) -> tuple[Expression, ...]:
     if isinstance(node, Apply):
         return node.operands
     return node.indices if isinstance(node, Lookup) else ()
+
+
+def visit_operands(node: Expression) -> Generator[Expression, T, list[T]]:
+    """For `yield from` in a visit that needs the results of all the node's operands."""
+    results = []
+    for operand in operands(node):
+        results.append((yield operand))
+    return results
+
+
+def with_operands(node: Expression, new: Iterable[Expression]) -> Expression:
+    if isinstance(node, Apply):
+        return evolve(node, operands=tuple(new))
+    return evolve(node, indices=tuple(new)) if isinstance(node, Lookup) else node
 
 
 def fold(

@@ -44,6 +44,7 @@ class Diagrams:
         }
 
     def spend(self, steps: int) -> None:
+        """Count work towards the limit on reasoning."""
         self._steps += steps
         if self._steps > limits.REASONING.most:
             hint = "simplify its guards, or declare `exclusive labels` that never hold together"
@@ -69,6 +70,7 @@ class Diagrams:
         return node ^ sign
 
     def both(self, first: int, second: int) -> int:
+        """The intersection of two sets."""
         levels, low, high, rest = self.level, self.low, self.high, self._rest
         known = self._intersections
         results: list[int] = []
@@ -134,7 +136,7 @@ class Diagrams:
         return self._guards[id(guard)][1]
 
     def at_most_one(self, labels: Iterable[str]) -> int:
-        """Labels that no diagram here asks about are left out."""
+        """The sets with at most one of these labels. Labels that have no level are ignored."""
         none, at_most_one = EVERYTHING, EVERYTHING
         for literal in (self.literal[label] for label in labels if label in self.literal):
             at_most_one = self.choose(literal, none, at_most_one)
@@ -172,12 +174,12 @@ class Diagrams:
 
 
 def _distinct(formulas: Iterable[Formula]) -> Iterable[Formula]:
-    """Unfolded edges share their guards. This is by identity, as a hash would recurse."""
+    """Each formula once, as unfolded edges share guards. It uses ids, as a hash recurses."""
     return {id(formula): formula for formula in formulas}.values()
 
 
 def disjoint_groups(exclusive: Iterable[Sequence[str]]) -> list[Sequence[str]]:
-    """Each label stays in the first group that has it. Only the groups of a sum can overlap."""
+    """The groups, with each label only in the first that has it. Those of a sum can overlap."""
     groups: list[Sequence[str]] = []
     seen: set[str] = set()
     for group in exclusive:

@@ -73,7 +73,7 @@ def _is_one_event(part: _Part) -> bool:
 
 
 def _fault(part: _Part, is_free: bool, is_kept: bool, repeat: bool) -> tuple[str, str] | None:
-    """A message and a hint."""
+    """A message and a hint, if this part is cut short."""
     again = "write" if repeat else "to be paid again and again, write"
     if part.operator == "always" and part.operands[0].is_promise:
         return (
@@ -96,6 +96,7 @@ def _fault(part: _Part, is_free: bool, is_kept: bool, repeat: bool) -> tuple[str
 
 
 def _operands(part: _Part, is_free: bool, is_kept: bool) -> list[tuple[_Part, bool, bool]]:
+    """Each operand, with whether it may begin at any step and whether the goal is kept going."""
     operands = part.operands
     match part.operator:
         case "and":

@@ -24,9 +24,7 @@ class Text(NamedTuple):
 
 def expression_text(expression: Expression) -> str:
     def visit(node: Expression) -> walk.Visit[Text]:
-        operands = []
-        for operand in walk.operands(node):
-            operands.append((yield operand))
+        operands: list[Text] = yield from walk.visit_operands(node)
         # A `let` that is used twice can double the text at every level.
         length = sum(len(operand.text) for operand in operands)
         limits.FILE_BYTES.require(length, "this expression, written out,", expression.span)

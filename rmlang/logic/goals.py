@@ -21,7 +21,7 @@ _LIMIT_HINT = "declare `exclusive labels` that never hold together, or simplify 
 
 
 class _Automaton(NamedTuple):
-    """State 0 is the start. A state's step leads, by the labels, to a leaf."""
+    """A DFA that starts in state 0. A state's step is a diagram from labels to a leaf."""
 
     diagrams: Diagrams
     steps: dict[int, int]
@@ -41,14 +41,14 @@ def goal_machine(
     diagrams = Diagrams(label_groups([goal], exclusive), f"the goal of `{name}`", span)
     automaton = _progress(diagrams, goal)
     _refuse_idle_goal(automaton)
-    hopeful = _distances(automaton)
-    if 0 not in hopeful:
+    live = _distances(automaton)
+    if 0 not in live:
         hint = "`exclusive` labels never hold in the same step" if exclusive else None
         raise error("impossible-goal", "no sequence of labels satisfies this goal", span, hint=hint)
     for leaf, target in automaton.target.items():
-        if target != _DONE and target not in hopeful:
+        if target != _DONE and target not in live:
             automaton.target[leaf] = 0 if repeat else _FAILED
-    minimal = _minimise(automaton._replace(steps={s: automaton.steps[s] for s in hopeful}))
+    minimal = _minimise(automaton._replace(steps={s: automaton.steps[s] for s in live}))
     regions = _regions(minimal)
 
     count = len(regions)
@@ -140,6 +140,7 @@ def _distances(automaton: _Automaton) -> dict[int, int]:
 
 
 def _minimise(automaton: _Automaton) -> _Automaton:
+    """Moore's algorithm: split blocks of states until those in each have the same step."""
     old = automaton.diagrams
     # States that differ in their distance to success differ, which saves a round for each step.
     distance = _distances(automaton)

@@ -1,4 +1,4 @@
-"""Short guards for diagrams.
+"""Writing a set of label sets, given as a diagram, as a short guard.
 
 A node through which every accepting path goes splits a diagram into a conjunction, and likewise
 for rejecting paths and disjunctions. What neither splits becomes prime implicants or clauses,
@@ -15,7 +15,7 @@ _DEEPEST_SPLIT = 24
 
 
 class GuardWriter:
-    """A guard names what must hold before what must not, each in the order of `labels`."""
+    """Its guards name what must hold before what must not, each in the order of `labels`."""
 
     def __init__(self, diagrams: Diagrams, labels: Iterable[str]) -> None:
         self._position = {label: position for position, label in enumerate(labels)}

@@ -10,7 +10,7 @@ from rmlang.logic.printing import pays_nothing
 
 
 def added(rewards: Iterable[Reward], span: Span | None = None) -> Reward:
-    """Amounts that are certain are added up. Random ones stay apart, as independent terms."""
+    """The sum. Certain amounts are added up, and random ones stay apart as independent terms."""
     terms = [term for reward in rewards for term in reward.terms if not pays_nothing(term)]
     certain = [term for term in terms if term.distribution == "constant"]
     if certain[1:]:

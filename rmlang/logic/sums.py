@@ -46,7 +46,7 @@ _Step = tuple[int, list[tuple[tuple[_Move, ...], _State]]]
 
 
 def machine_sum(name: str, parts: Sequence[Machine], span: Span | None) -> Machine:
-    """Its edges are disjoint. Where edges of a part clash, that part stays."""
+    """The parts' synchronous product, with disjoint edges. Where its edges clash, a part stays."""
     return _Sum(name, parts, span).machine()
 
 
@@ -112,7 +112,7 @@ class _Sum:
         return outcomes[0] if moves[0].chance == 1 and not moves[1:] else edge_with(outcomes)
 
     def _explore(self) -> dict[_State, list[_Step]]:
-        """Each reachable state with its steps. The parts toss their coins independently."""
+        """Each reachable state with its steps. The parts draw independently."""
         start, title = (0,) * len(self._parts), f"machine `{self._name}`"
         sizes = [len(part.states) for part in self._parts]
         steps, queue, seen, count = {}, [start], {start}, 0
@@ -120,11 +120,11 @@ class _Sum:
             each = [self._moves(part, at) for part, at in enumerate(state)]
             found = steps[state] = list[_Step]()
             for region, choices in self._overlaps(tuple(part.regions for part in each)):
-                tosses = [part.moves[choice] for part, choice in zip(each, choices, strict=True)]
-                count += math.prod(map(len, tosses))
+                draws = [part.moves[choice] for part, choice in zip(each, choices, strict=True)]
+                count += math.prod(map(len, draws))
                 limits.UNFOLDED_EDGES.require(count, title, self._span, _LIMIT_HINT)
                 outcomes = []
-                for moves in product(*tosses):
+                for moves in product(*draws):
                     after = tuple([move.target for move in moves])
                     outcomes.append((moves, after))
                     if after not in seen:
@@ -170,7 +170,7 @@ class _Sum:
     def _merged(
         self, steps: list[_Step], number: dict[_State, int]
     ) -> list[tuple[int, list[_Move], _Origins]]:
-        """One for the steps that have the same effect. It leaves out that all parts stay."""
+        """One edge for the steps that have the same effect, and none where all parts stay."""
         merged: dict[object, tuple[int, list[_Move], _Origins]] = {}
         for region, outcomes in steps:
             distinct: dict[tuple[int, str, Valuation], _Move] = {}

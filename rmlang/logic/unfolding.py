@@ -41,7 +41,7 @@ _Outcome = tuple[Edge, float, _State]
 
 
 def unfold(written: Machine) -> Machine:
-    """A value is reachable if some trace of label sets leads to it, whatever the world."""
+    """The flat machine, with each state and values that some trace of label sets leads to."""
     return _Unfolder(written).machine()
 
 
@@ -122,7 +122,7 @@ class _Unfolder:
         return self._choices_among(written, tuple(enabled))
 
     def _find_choices(self, state: int, enabled: tuple[Edge | StepReward, ...]) -> list[_Choice]:
-        """Edges that clash are both kept, so that the flat machine shows the clash."""
+        """What a state can do by these statements. Edges that clash are kept, to be reported."""
         self._enabled.update(enabled)
         diagrams, left, choices = self._regions.diagrams, self._regions.allowed, []
         edges = (statement for statement in enabled if isinstance(statement, Edge))
@@ -151,7 +151,7 @@ class _Unfolder:
                 yield _Choice(choice.edge, narrowed, region, choice.paid + more)
 
     def _outcomes(self, edge: Edge, state: _State) -> list[_Outcome]:
-        """An outcome whose chance is 0 here makes no updates, so it cannot leave a range."""
+        """The outcomes of positive chance. The others make no updates, so leave no range."""
         if not edge.branches:
             return [(edge, 1.0, self._after(edge, edge, state))]
         possible = possible_branches(edge, lambda chance: self._function(chance)(state[1]))
@@ -198,7 +198,7 @@ class _Unfolder:
         )  # fmt: skip
 
     def _reward_function(self, reward: Reward) -> Callable[[Valuation], Reward]:
-        """Valuations that agree in what the reward reads share one result."""
+        """The reward as a function of the variables, cached by those that it reads."""
         if not (read := variables_read(reward.arguments)):
             return lambda _: reward
         known: dict[Valuation, Reward] = {}

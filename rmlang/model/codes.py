@@ -11,7 +11,10 @@ from rmlang.ir.world import Variable
 
 
 class Coding:
-    """A *code* is a row of words. Variable v adds (value − low[v])·stride[v] to word[v]."""
+    """A valuation's *code* is a row of 64-bit words, which is most often one word long.
+
+    Variable v adds (value − low[v])·stride[v] to the word number word[v].
+    """
 
     def __init__(self, variables: tuple[Variable, ...]) -> None:
         self.low = [variable.low for variable in variables]

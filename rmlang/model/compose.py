@@ -28,6 +28,7 @@ from rmlang.model.world import World
 
 
 def build_task(world: World, machine: Machine) -> Task:
+    """The MDP with a reward machine, and its product. Raises if the two do not fit together."""
     raise_distinct(chain(_unknown_labels(world, machine), foreign_reads(machine, world)))
     if world.ending is not None:
         machine = ending_on(machine, world.ending)
@@ -37,7 +38,7 @@ def build_task(world: World, machine: Machine) -> Task:
     # The edges of a sum are disjoint, so only its parts can show a clash.
     found = [(part, tabulation(part, world, world.letters).clashes) for part in machine.parts]
     told = (_clash(world, m, clash) for m, own in [(machine, clashes), *found] for clash in own)
-    raise_distinct(chain(_broken_promises(world, machine), told))
+    raise_distinct(chain(_not_exclusive(world, machine), told))
     product, paid = _product(world, table, subject, machine.span)
     raise_distinct(unpayable_rewards(table, terms, steps_of(world), paid))
     fired = np.logical_or.reduceat(paid, table.first_slot)
@@ -111,7 +112,7 @@ def _mentions(machine: Machine) -> dict[str, Span | None]:
     return first_read | dict(zip(machine.labels, machine.label_spans, strict=False))
 
 
-def _broken_promises(world: World, machine: Machine) -> Iterator[Diagnostic]:
+def _not_exclusive(world: World, machine: Machine) -> Iterator[Diagnostic]:
     column = {name: number for number, name in enumerate(world.labels)}
     for group in machine.exclusive:
         truths = world.letters[:, [column[name] for name in group]]
@@ -125,18 +126,18 @@ def _broken_promises(world: World, machine: Machine) -> Iterator[Diagnostic]:
                 "not-exclusive",
                 message,
                 _mentions(machine).get(second),
-                witness=_emitter(world, letter),
+                witness=_step_emitting(world, letter),
             )
 
 
 def _clash(world: World, machine: Machine, clash: Clash) -> Diagnostic:
     labels = tuple(world.labels[i] for i in np.flatnonzero(world.letters[clash.letter]))
     first, second = machine.edges[clash.first], machine.edges[clash.second]
-    step = _emitter(world, clash.letter)
+    step = _step_emitting(world, clash.letter)
     return clash_diagnostic(machine, clash.state, first, second, labels, step)
 
 
-def _emitter(world: World, letter: int) -> str:
+def _step_emitting(world: World, letter: int) -> str:
     """The first step that emits a letter."""
     transition = np.argmax(world.letter == letter)
     row = int(np.searchsorted(world.row_start, transition, side="right")) - 1

@@ -1,4 +1,4 @@
-"""Mistakes found on many steps at once, each told once with a witness."""
+"""Faults of a world that are found on many steps at once. Each is reported with one witness."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ from rmlang.ir.expressions import Expression
 from rmlang.ir.world import Variable
 from rmlang.model.world import describe_valuation
 
-MOST_TOLD = 10
+MOST_REPORTED = 10
 
 
 class Steps(NamedTuple):
@@ -71,7 +71,7 @@ def raise_distinct(diagnostics: Iterable[Diagnostic]) -> None:
         span = diagnostic.span
         place = (span.source.name, span.start) if span else diagnostic.message
         distinct.setdefault((diagnostic.code, place), diagnostic)
-        if len(distinct) == MOST_TOLD:
+        if len(distinct) == MOST_REPORTED:
             break
     if distinct:
         raise RmlangError(sorted(distinct.values(), key=lambda d: d.span.start if d.span else 0))

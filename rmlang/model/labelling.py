@@ -71,7 +71,10 @@ def label_everywhere(labels: tuple[Label, ...], steps: Steps, span: Span | None)
 
 
 def _sides(labels: tuple[Label, ...], steps: Steps) -> tuple[Classes, Classes]:
-    """Classes of (o, a) and of o' by the largest parts of the labels that read only that side."""
+    """Classes of (o, a), and of o', within which no label can tell two steps apart.
+
+    They come from the largest subexpressions that read only one of the two sides.
+    """
     known: dict[Expression, int] = {}
 
     def reads_both(node: Expression) -> bool:

@@ -19,7 +19,7 @@ _FEW_RULES = 16
 
 
 class Pins(NamedTuple):
-    """The values that a condition first asks of some variables, as in `x == 3 and ...`."""
+    """The values to which a condition *pins* variables, as `x == 3 and ...` pins `x` to 3."""
 
     values: dict[int, int]
     suffice: bool  # whether it asks nothing else

@@ -30,7 +30,10 @@ class Labelling:
 
 @frozen(eq=False)
 class World:
-    """Row o·A + a of p is the slice `row_start[row]:row_start[row + 1]` of the transitions."""
+    """The observations, actions, dynamics p(o' | o, a) and labelling L of a labelled MDP.
+
+    Row o·A + a of p is the slice `row_start[row]:row_start[row + 1]` of the transitions.
+    """
 
     name: str
     actions: tuple[str, ...]

@@ -1,4 +1,4 @@
-"""What to say about a token that does not fit, and where to read on."""
+"""Syntax errors: the message for a token that does not fit, and where parsing goes on."""
 
 import re
 from collections.abc import Sequence
@@ -161,7 +161,7 @@ def without_foreign_comments(tokens: Sequence[Node], position: int) -> list[Node
 
 
 def unbalanced_brace(tokens: Sequence[Node]) -> tuple[Diagnostic, int] | None:
-    """If the braces do not balance: the one to blame, and the position at which that shows."""
+    """The error for braces that do not balance, and the position at which it shows."""
     opened: list[tuple[Node, int]] = []
     suspect: tuple[Node, int] | None = None
     indent = 0

@@ -10,7 +10,7 @@ from rmlang.syntax.tree import Node
 
 Start = Literal["spec", "param_value", "objective_value"]
 
-# Any other token is told by the rule that holds it, and only lends that rule its extent.
+# The tokens that stay in the tree. The rule that holds any other one already says what it is.
 _MEANINGFUL = frozenset((
     "NAME", "NUMBER", "STRING", "MAP", "true", "false", "action", "any",
     "==", "!=", "<", "<=", ">", ">=", "+", "-", "*", "/", "//", "%",
@@ -39,6 +39,8 @@ def terminal_names() -> dict[str, str]:
 
 
 class _Builder:
+    """lark calls this for each rule that it completes, so no second tree is built."""
+
     def __default__(self, rule: str, parts: list[Any], _meta: None) -> "Node | Tree[Any]":
         if rule[0] == "_" or not parts:  # to be spliced into its parent, or an empty file
             return Tree(rule, parts)

@@ -7,6 +7,8 @@ from rmlang.diagnostics import did_you_mean, spell_list
 
 
 class _Hint(NamedTuple):
+    """A hint, with the patterns that the text around a syntax error must match to get it."""
+
     before: str  # how the statement ends before the faulty token
     after: str  # how the line goes on from it
     text: str
@@ -165,6 +167,7 @@ def is_within_edge(starters: set[str]) -> bool:
 
 
 def token_hint(before: str, after: str, expected: set[str], starters: set[str]) -> str | None:
+    """The first hint that fits the text before a faulty token, and from it on."""
     if is_within_edge(starters):
         starters = starters | {_OUTCOME_OF_EDGE}
     for hint in _HINTS:

@@ -18,7 +18,7 @@ from rmlang.verify.world_warnings import never_holding, rule_warnings, unused_la
 
 
 class Verdict(NamedTuple):
-    """On one pairing of a world and a machine."""
+    """What `check` found for one pairing of a world and a machine."""
 
     world: str | None
     machine: str | None
@@ -27,7 +27,7 @@ class Verdict(NamedTuple):
 
 
 def check_specs(specs: Sequence[Spec], siblings: Callable[[], Iterable[Spec]]) -> list[Verdict]:
-    """`siblings` gives every pairing of the file, whichever of them were chosen."""
+    """Check each pairing. `siblings` gives all those of the file, chosen or not."""
     worlds: dict[str, tuple[World, list[Diagnostic]]] = {}
 
     def built(described: ir.World) -> tuple[World, list[Diagnostic]]:
@@ -40,7 +40,7 @@ def check_specs(specs: Sequence[Spec], siblings: Callable[[], Iterable[Spec]]) -
 
 
 def _objective_faults(solving: Solving, tests: list[TestResult]) -> list[Diagnostic]:
-    """Those that no test has shown. A figure that cannot be certified is no fault of the spec."""
+    """The objective's errors that no test has shown. Imprecision is no fault of the spec."""
     try:
         solving.require_defined()
     except RmlangError as fault:

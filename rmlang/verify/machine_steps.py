@@ -89,7 +89,7 @@ class NamedSteps:
 
 
 def resolved_edges(machine: Machine) -> tuple[MachineEdge, ...]:
-    """With ranks resolved and `always` rewards added in. Stays that pay nothing are left out."""
+    """Disjoint edges with the `always` rewards added in. Stays that pay nothing are left out."""
     regions, found = Regions(machine), []
     always = always_cases(regions.diagrams, machine.step_rewards)
     writer = GuardWriter(regions.diagrams, machine.labels)

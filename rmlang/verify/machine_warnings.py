@@ -21,7 +21,7 @@ from rmlang.verify.rewards import reads_world
 def machine_warnings(
     machine: Machine, task: Task | None, is_part: bool = False
 ) -> Iterator[Diagnostic]:
-    """They are about written statements, however many edges or states one of them became."""
+    """The warnings, one for a written statement however many edges or states it became."""
     if machine.parts:
         yield from _sum_warnings(machine, task)
         return
@@ -77,7 +77,7 @@ def _copies(machine: Machine) -> dict[Edge | StepReward, list[Edge]]:
 
 
 def _sum_warnings(machine: Machine, task: Task | None) -> Iterator[Diagnostic]:
-    """Those of each part alone, and the rewards that only the other parts keep it from."""
+    """The warnings of each part alone, and its rewards that the other parts rule out."""
     found: dict[Diagnostic, None] = {}
     for part in dict.fromkeys(machine.parts):
         alone = build_task(task.world, part) if task else None
@@ -97,7 +97,7 @@ def _sum_warnings(machine: Machine, task: Task | None) -> Iterator[Diagnostic]:
 def _varying_reward_warnings(
     machine: Machine, copies: dict[Edge | StepReward, list[Edge]], run: Coverage | None
 ) -> Iterator[Diagnostic]:
-    """For the `always` rewards that read variables, and so became a part of edges."""
+    """Unearned `always` rewards that read variables, and so became a part of edges."""
     varying = (p for p in machine.written.step_rewards if p not in machine.step_rewards)
     live = (paid for paid in varying if paid.guard != FALSE and not pays_nothing(paid.reward))
     for span, rewards in by_statement(live, lambda paid: paid.span).items():
@@ -181,7 +181,7 @@ def _is_idle(edge: Edge, state: int | None) -> bool:
 def _impossible_edge(
     flat: Machine, regions: Regions, edges: list[Edge], reached: set[int]
 ) -> Iterator[Diagnostic]:
-    """For a statement that fires in no world. All but `flat` are of the written machine."""
+    """Why a statement fires in no world. All arguments but `flat` are of the written machine."""
     machine, diagrams = regions.machine, regions.diagrams
     edge = next((edge for edge in edges if edge.source in reached), edges[0])
     state, note, hint = edge.source or 0, None, None
@@ -207,7 +207,7 @@ def _impossible_edge(
 
 
 def _idle_edge(machine: Machine, edges: list[Edge], run: Coverage) -> Iterator[Diagnostic]:
-    """For a statement that fires in some world, but not in this one."""
+    """Why a statement that fires in some world does not fire in this one."""
     edge = next((edge for edge in edges if edge.source in run.reached), edges[0])
     unreached = edge.source is not None and edge.source not in run.reached
     # An `otherwise` is a safety net, and an unreached state follows from another idle edge.

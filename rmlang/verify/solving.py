@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 
 class Solving:
-    """Each solver is imported and run only when its figures are first asked for."""
+    """A task's solutions. Each solver is imported and run when its figures are first needed."""
 
     def __init__(self, task: Task, stated: Objective | None) -> None:
         self.task, self.objective, self._is_stated = task, stated or AVERAGE, stated is not None
 
     @cached_property
     def optimum(self) -> "Optimum":
-        """With no objective stated, a task that looks like a shortest path is refused."""
+        """The solution. With no objective stated, what looks like a shortest path is refused."""
         from rmlang.objectives import require_no_guess, solve
 
         optimum = solve(self.task, self.objective)
@@ -35,7 +35,7 @@ class Solving:
         return (self.objective == AVERAGE and self.optimum.average) or solve_task(self.task)
 
     def require_no_guess(self) -> None:
-        """Solves only a task that can finish and whose gain may be negative."""
+        """Raise if the objective must be stated. Only a task that can end and lose is solved."""
         may_lose = self.task.product.reward.max(axis=1).min() < 0
         if not self._is_stated and self.task.machine.finals and may_lose:
             _ = self.optimum

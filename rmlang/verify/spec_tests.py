@@ -66,7 +66,7 @@ class _Tester:
                     yield failure
 
     def _trace(self, steps: list[TraceStep]) -> Iterator[Diagnostic]:
-        """Only the first failure, since the steps after it start from the wrong place."""
+        """The trace's first failure, if any. The steps after it would start in the wrong state."""
         state, trace = 0, list[TraceItem]()
         for count, step in enumerate(steps, 1):
             labels = frozenset(step.labels)
