@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING
 from rmlang.version import __version__
 
 if TYPE_CHECKING:
+    from rmlang.api.learning import learn
     from rmlang.api.machine import Machine
     from rmlang.api.model import Model
     from rmlang.api.policies import Evaluation
-    from rmlang.api.results import Results, learn
+    from rmlang.api.results import Results
     from rmlang.api.spec import Spec, load, loads
     from rmlang.api.world import World
     from rmlang.diagnostics import Diagnostic, RmlangError
@@ -36,10 +37,11 @@ __all__ = [
 
 # Names load on first use, so that each command imports only what it needs.
 _HOMES = {
+    "api.learning": ("learn",),
     "api.machine": ("Machine",),
     "api.model": ("Model",),
     "api.policies": ("Evaluation",),
-    "api.results": ("Results", "learn"),
+    "api.results": ("Results",),
     "api.spec": ("Spec", "load", "loads"),
     "api.world": ("World",),
     "diagnostics": ("Diagnostic", "RmlangError"),

@@ -28,7 +28,7 @@ test "√" { gain 1/2 }
 @pytest.fixture(autouse=True)
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rmlang.api.results.PLOT_FORMATS", ())
+    monkeypatch.setattr("rmlang.viz.plot_files.PLOT_FORMATS", ())
 
 
 @pytest.mark.parametrize(

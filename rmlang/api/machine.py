@@ -60,6 +60,11 @@ class Machine:
     def labels(self) -> tuple[str, ...]:
         return self._ir.labels
 
+    @property
+    def exclusive(self) -> tuple[tuple[str, ...], ...]:
+        """The groups of labels of which at most one holds on any step."""
+        return self._ir.exclusive
+
     @cached_property
     def edges(self) -> "tuple[MachineEdge, ...]":
         """Every way to move or be paid. The guards of a state's edges do not overlap.

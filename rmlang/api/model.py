@@ -1,36 +1,32 @@
 """A world paired with a machine, and its exact figures."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from attrs import evolve
 from numpy.typing import ArrayLike
 
-from rmlang.analysis.connectivity import Connectivity, connectivity
-from rmlang.analysis.gain import IMPRECISE, Solution, imprecise
+from rmlang.analysis.connectivity import Connectivity
+from rmlang.analysis.gain import Solution, imprecise
 from rmlang.api.machine import Machine
 from rmlang.api.model_warning import warn_of
-from rmlang.api.policies import Evaluation, infeasible, read_policy
+from rmlang.api.policies import Evaluation, read_policy
 from rmlang.api.tensors import Arrays, by_pair, require_dense_room, tensors
 from rmlang.api.world import World
 from rmlang.arrays import Floats, Int64s
 from rmlang.check.loader import load_objective
-from rmlang.diagnostics import Diagnostic, RmlangError
-from rmlang.experiments.options import DEFAULTS
+from rmlang.diagnostics import Diagnostic
+from rmlang.experiments.options import DEFAULTS, checked_options
 from rmlang.files import NPZ, write_atomically
-from rmlang.ir import spec as ir
 from rmlang.ir.objective import AVERAGE, Objective
 from rmlang.model.compose import build_task
 from rmlang.objectives import Optimum, best_chance, evaluate
-from rmlang.verify.solving import Solving
+from rmlang.solved_model import Progress, SolvedModel
 
 if TYPE_CHECKING:
     from rmlang.analysis.diameters import Diameters
-    from rmlang.analysis.summary import Absence
     from rmlang.api.results import Results
     from rmlang.experiments.algorithms import Choices
     from rmlang.experiments.sweep import Sweep
@@ -38,11 +34,12 @@ if TYPE_CHECKING:
     from rmlang.verify.simulation import SimulatedStep
     from rmlang.viz.rendering import Drawing
 
-Progress = Callable[[int, int], None]
-
 
 class Model:
-    """The product is built at once. Each figure is computed when first asked for, and kept."""
+    """The product of a world and a machine, with its optimal values, policy and diameters.
+
+    The product is built at once. Each figure is computed when it is first asked for, and kept.
+    """
 
     def __init__(
         self, world: World, machine: Machine, *, objective: Objective | str | None = None
@@ -53,11 +50,8 @@ class Model:
         self.world, self.machine = world, machine
         stated = load_objective(objective)
         self._task = build_task(world._arrays, machine._ir)
-        self._solving = Solving(self._task, stated)
-        self._objective = self._solving.objective
-        self._spec: ir.Spec | None = None
-        self._attempt: Diameters | Absence | None = None
-        self._feasible: Int64s | None = None
+        self._solved = SolvedModel(self._task, stated)
+        self._objective = self._solved.objective
 
     @classmethod
     def from_arrays(
@@ -87,23 +81,17 @@ class Model:
 
         mdp = plain_mdp(p, rewards, start, layout, (s_indices, a_indices), actions, name)
         model = cls(World(mdp.world), Machine(mdp.machine), objective=objective)
-        model._feasible = mdp.feasible
+        model._solved.feasible = mdp.feasible
         return model
 
-    @cached_property
+    @property
     def _optimum(self) -> Optimum:
-        found = self._solving.optimum
-        if self._feasible is None:
-            return found
-        q_values = np.where(infeasible(self._task, self._feasible), -np.inf, found.q_values)
-        # An infeasible action ties with the one that it acts as, which is the one to name.
-        policy = self._feasible[self._task.product.states, found.policy]
-        return evolve(found, policy=policy, q_values=q_values)
+        return self._solved.optimum
 
     @property
     def _solution(self) -> Solution:
-        """Under average reward, whatever the objective."""
-        return self._solving.average
+        """The solution under average reward, whatever the objective."""
+        return self._solved.solving.average
 
     def _shown_optimum(self, stacklevel: int = 3) -> Optimum:
         """The optimum, for a public method that shows it, whose caller gets the warnings."""
@@ -151,8 +139,8 @@ class Model:
 
         Entries of unreachable states are ignored.
         """
-        chances = read_policy(self._task, policy, self._feasible)
-        self._solving.require_no_guess()
+        chances = read_policy(self._task, policy, self._solved.feasible)
+        self._solved.solving.require_no_guess()
         return Evaluation(self._task, evaluate(self._task, self._objective, chances))
 
     def best_chance(self, final: str) -> float:
@@ -171,14 +159,14 @@ class Model:
             raise imprecise("the optimal bias")
         return by_pair(self._task, self._shown_solution().bias, np.nan)
 
-    @cached_property
+    @property
     def connectivity(self) -> Connectivity:
-        """`communicating`, `one_way` or `traps`."""
-        return connectivity(self._task, self._solution)
+        """How the product's states reach each other: `communicating`, `one_way` or `traps`."""
+        return self._solved.connectivity
 
-    @cached_property
+    @property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        """Those that solving finds, such as an optimal policy that never finishes."""
+        """The warnings that solving finds, such as of an optimal policy that never finishes."""
         return self._optimum.warnings
 
     def diameters(self, progress: Progress | None = None) -> "Diameters | None":
@@ -186,19 +174,18 @@ class Model:
 
         `progress` is called with the targets solved and the targets in all.
         """
-        found = self._diameters(True, progress)
+        found = self._solved.diameters(True, progress)
         return None if isinstance(found, str) else deepcopy(found)
 
-    def summary(self, *, diameters: bool | None = None) -> dict[str, Any]:
+    def summary(
+        self, *, diameters: bool | None = None, progress: Progress | None = None
+    ) -> dict[str, Any]:
         """What `rmlang compile --json` prints. Diameters are in it if quick or already known.
 
         Under another objective than `average`, they and the gain need `diameters=True`.
         """
-        from rmlang.analysis.summary import summarise
-
-        value, found = self._shown_optimum().value, self._diameters(diameters)
-        long_run = None if found == "other_objective" else (self._solution.gain, self.connectivity)
-        return summarise(self._task, self._objective, value, long_run, found)
+        warn_of(self.warnings, 2)
+        return self._solved.summary(diameters, progress)
 
     def tensors(self, *, sparse: bool = False, diameters: bool | None = None) -> Arrays:
         """The arrays that `save` writes, by name. They are the caller's own to change."""
@@ -207,14 +194,28 @@ class Model:
         return {name: array.copy() for name, array in arrays.items()}
 
     def save(
-        self, path: str | os.PathLike[str], *, sparse: bool = False, diameters: bool | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        sparse: bool = False,
+        diameters: bool | None = None,
+        progress: Progress | None = None,
     ) -> None:
         """Writes the tensors to an `.npz` file."""
-        self._save(path, sparse, diameters, None)
+        spec = self._solved.spec
+        inputs = [source.name for source in spec.sources] if spec else []
+        # The file is opened first, so that a bad path is refused before the slow work.
+        with write_atomically(path, inputs, NPZ) as file:
+            arrays: dict[str, Any] = self._arrays(sparse, diameters, progress)
+            # Dense tensors are nearly all zeros; sparse ones would shrink too little for the time.
+            (np.savez if sparse else np.savez_compressed)(file, **arrays)
         warn_of(self.warnings, 2)
 
     def draw(self, view: str = "machine", where: Mapping[str, object] | None = None) -> "Drawing":
-        """The `machine`, `unfolded`, `world`, `product` or `policy`. `where` keeps some panels."""
+        """A drawing of one view: `machine`, `unfolded`, `world`, `product` or `policy`.
+
+        `where` keeps only the panels in which some variables have given values.
+        """
         from rmlang.viz.drawing import draw_task
 
         return draw_task(self._task, view, lambda: self._shown_optimum(5).policy, where or {})
@@ -231,7 +232,9 @@ class Model:
         from rmlang.verify.simulation import simulate_task
 
         acting = (
-            policy if isinstance(policy, str) else read_policy(self._task, policy, self._feasible)
+            policy
+            if isinstance(policy, str)
+            else read_policy(self._task, policy, self._solved.feasible)
         )
         return simulate_task(
             self._task, lambda: self._shown_optimum(6).policy, steps, acting, actions, seed
@@ -261,61 +264,24 @@ class Model:
         progress: bool | Progress = False,
     ) -> "Results":
         """`rmlang.learn` on this model. Its params are fixed, so only options are swept."""
-        from rmlang.api.results import learn
+        from rmlang.api.results import plan_and_run
+        from rmlang.experiments.planning import fixed_model
+        from rmlang.experiments.sweep import crossed
 
-        return learn(
-            self, algorithms, steps=steps, runs=runs, seed=seed, delta=delta,
-            unknown_rewards=unknown_rewards, episode_limit=episode_limit, evaluate=evaluate,
-            sweep=sweep, jobs=jobs, output=output, client=client, progress=progress,
-        )  # fmt: skip
-
-    def _diameters(
-        self, wanted: bool | None, progress: Progress | None = None
-    ) -> "Diameters | Absence":
-        if self._objective != AVERAGE and not wanted:
-            return "other_objective"
-        if self.connectivity == "traps":
-            return "traps"
-        if wanted is False:
-            return "not_asked"
-        gave_up = isinstance(self._attempt, str) and self._attempt in ("slow", "imprecise")
-        if self._attempt is None or (wanted and gave_up):
-            from rmlang.analysis.diameters import diameters
-            from rmlang.analysis.max_hitting_times import NotQuickError
-
-            try:
-                found = diameters(self._task, not wanted, progress or (lambda done, total: None))
-                self._attempt = found or "several_classes"
-            except NotQuickError:
-                self._attempt = "slow"
-            except RmlangError as fault:
-                if wanted:
-                    raise
-                self._attempt = "imprecise" if fault.diagnostics[0].code == IMPRECISE else "slow"
-        return self._attempt
+        options = checked_options(
+            steps, runs, seed, delta, unknown_rewards, episode_limit, evaluate
+        )
+        models, points = {"": fixed_model(self._solved)}, crossed({} if sweep is None else sweep)
+        return plan_and_run(models, algorithms, options, points, jobs, output, client, progress)
 
     def _arrays(
         self, sparse: bool, diameters: bool | None, progress: Progress | None = None
     ) -> Arrays:
         if not sparse:
-            require_dense_room(self._task.world, self._task.machine)
-        found = self._diameters(diameters, progress)
+            require_dense_room(self.world, self.machine)
+        found = self._solved.diameters(diameters, progress)
         known = None if isinstance(found, str) else found
         return tensors(self._task, self._objective, self._optimum, known, sparse)
-
-    def _save(
-        self,
-        path: str | os.PathLike[str],
-        sparse: bool,
-        diameters: bool | None,
-        progress: Progress | None,
-    ) -> None:
-        inputs = [source.name for source in self._spec.sources] if self._spec else []
-        # Opened first, so that a bad path is refused before the slow work.
-        with write_atomically(path, inputs, NPZ) as file:
-            arrays: dict[str, Any] = self._arrays(sparse, diameters, progress)
-            # Dense tensors are nearly all zeros; sparse ones would shrink too little for the time.
-            (np.savez if sparse else np.savez_compressed)(file, **arrays)
 
     def _repr_html_(self) -> str:
         from rmlang.analysis.summary import summary_html

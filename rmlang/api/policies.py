@@ -11,6 +11,7 @@ from rmlang.diagnostics import error
 from rmlang.model.task import Task
 from rmlang.objectives import PolicyValues
 from rmlang.objectives.policies import action_chances
+from rmlang.solved_model import infeasible
 
 
 class Evaluation:
@@ -62,11 +63,6 @@ def read_policy(task: Task, policy: ArrayLike, feasible: Int64s | None) -> Float
             message = f"the policy in {task.state_name(state)} takes `{task.world.actions[action]}`"
             raise error("bad-policy", f"{message}, which is infeasible there")
     return chances
-
-
-def infeasible(task: Task, feasible: Int64s) -> Any:
-    """[S, A], for a plain MDP."""
-    return feasible[task.product.states] != np.arange(feasible.shape[1])
 
 
 def _reachable_part(task: Task, policy: ArrayLike) -> Any:

@@ -1,48 +1,54 @@
-"""Running learners on a model, and what comes of it."""
+"""The results of an experiment, and the call that makes them."""
 
 import os
 import sys
 import warnings
 from collections.abc import Mapping, Sequence
-from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from rmlang.api.model_warning import warn_of
 from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import bad_option
 from rmlang.experiments.algorithms import Choices
 from rmlang.experiments.comparison import comparison, headline
-from rmlang.experiments.conduct import Executor, conduct
 from rmlang.experiments.curves import Curves, Place
-from rmlang.experiments.folder import PLOT_FORMATS, Folder
-from rmlang.experiments.latex import latex_table
-from rmlang.experiments.options import DEFAULTS, checked_options, whole_number
-from rmlang.experiments.plan import Plan, Progress
+from rmlang.experiments.folder import Folder
+from rmlang.experiments.latex import results_latex
+from rmlang.experiments.options import Options, whole_number
+from rmlang.experiments.planning import ModelBuilder, plan_experiment
+from rmlang.experiments.recorded_model import recorded_task
+from rmlang.experiments.run_experiment import executor, run_experiment
 from rmlang.experiments.summary import Difference, difference, summary
-from rmlang.experiments.sweep import Sweep
+from rmlang.experiments.sweep import Point
 from rmlang.experiments.table import Column, table
-from rmlang.experiments.threads import run_on_threads
 from rmlang.files import write_atomically
 from rmlang.learners.policy_curves import UNIFORM
 from rmlang.model.task import Task
+from rmlang.solved_model import Progress, no_progress
 from rmlang.tables import text_table
+from rmlang.viz.plot_files import save_missing_plots
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-    from rmlang.api.model import Model
-    from rmlang.api.planning import Subjects
     from rmlang.viz.rendering import Drawing
+
+
+class _Model(Protocol):
+    """Stands for `rmlang.Model`, which cannot be imported here because it returns `Results`."""
+
+    _task: Task
 
 
 class Results:
     """The curves of every run of an experiment. In a notebook, it shows its table and plots."""
 
     def __init__(self, curves: Curves, tasks: Sequence[Task] = ()) -> None:
-        self._curves, self._tasks = curves, tasks  # by setting, unless they were loaded
+        self._curves, self._tasks = curves, tasks  # Loaded results have no tasks.
 
     @classmethod
     def load(cls, folder: str | os.PathLike[str]) -> "Results":
@@ -55,9 +61,7 @@ class Results:
 
     def pooled(self) -> "Results":
         """The same runs, with the models taken together in every table, plot and comparison."""
-        if not self._curves.record.models:
-            raise bad_option("this experiment has one model, so there is nothing to pool")
-        return Results(self._curves._replace(is_pooled=True), self._tasks)
+        return Results(self._curves.pooled(), self._tasks)
 
     def compare(
         self, first: str, second: str, measure: str = "regret", *, setting: Place = None
@@ -70,9 +74,7 @@ class Results:
 
     def to_latex(self) -> str:
         """The table of results as a `tabular`, for a document that uses booktabs."""
-        curves = self._curves
-        setting_columns = len(curves.axes) + bool(curves.axes)
-        return latex_table(comparison(curves, for_paper=True), headline(curves), setting_columns)
+        return results_latex(self._curves)
 
     def policy(self, algorithm: str, run: int = 0, *, setting: Place = None) -> Int64s | Floats:
         """A run's last greedy policy, as `model.evaluate` takes it. It needs `evaluate=True`.
@@ -97,17 +99,17 @@ class Results:
         *,
         setting: Place = None,
         where: Mapping[str, object] | None = None,
-        model: "Model | None" = None,
+        model: _Model | None = None,
     ) -> "Drawing":
         """A run's last policy on the map, over its visits. `where` keeps some panels.
 
         Loaded results of a model that was put together in Python need that `model`.
         """
-        from rmlang.api.portrait import recorded_task
         from rmlang.viz.panels import policy_panels
 
         s, policy, visits = self._last(algorithm, run, setting)
-        task = self._tasks[s] if self._tasks else recorded_task(self._curves.record, s, model)
+        record, given = self._curves.record, getattr(model, "_task", None)
+        task = self._tasks[s] if self._tasks else recorded_task(record, record.settings[s], given)
         states = task.product.states
         counts = visits.sum(axis=2).ravel()[states]
         return policy_panels(task, policy.ravel()[states], where or {}, counts)
@@ -155,14 +157,15 @@ class Results:
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained HTML page: results, plots, model, spec and how to repeat it."""
-        from rmlang.api.portrait import portrait
+        from rmlang.viz.model_summary import model_summary
         from rmlang.viz.report import report_html
 
         if Path(path).suffix.lower() not in (".html", ".htm"):
             raise bad_option(f"a report's file ends in .html, unlike {os.fspath(path)!r}")
         with write_atomically(path) as file:
-            page = report_html(self._curves, portrait(self._curves.record))
-            file.write(page.encode(errors="replace"))
+            model = model_summary(self._curves.record)
+            warn_of(model.warnings, 2)
+            file.write(report_html(self._curves, model).encode(errors="replace"))
 
     def __repr__(self) -> str:
         return f"{headline(self._curves)}\n\n{text_table(*comparison(self._curves))}"
@@ -173,98 +176,30 @@ class Results:
         return results_html(self._curves)
 
 
-def learn(
-    spec: "Subjects",
-    algorithms: Choices = "l1",
-    *,
-    steps: float = DEFAULTS.steps,
-    runs: int = DEFAULTS.runs,
-    seed: int = DEFAULTS.seed,
-    delta: float = DEFAULTS.delta,
-    unknown_rewards: bool = DEFAULTS.unknown_rewards,
-    episode_limit: float | None = None,
-    evaluate: bool = False,
-    objective: str | None = None,
-    sweep: Sweep | None = None,
-    jobs: int | None = None,
-    output: str | os.PathLike[str] | None = None,
-    client: Any = None,
-    progress: bool | Progress = False,
+def plan_and_run(
+    models: Mapping[str, ModelBuilder],
+    algorithms: Choices,
+    options: Options,
+    points: list[Point],
+    jobs: int | None,
+    output: str | os.PathLike[str] | None,
+    client: Any,
+    progress: bool | Progress,
 ) -> Results:
-    """Run each algorithm `runs` times for `steps` steps, and measure its regret.
-
-    `spec` is a spec, a model, a path or the name of a shipped spec; or a list or dict of several.
-    An algorithm is a name such as "l1(growth=0.5)", a value such as `UCRL(...)`, a `Learner` class
-    or "module:Class"; give one, a list, or a dict that names them. Episodes are cut after
-    `episode_limit` steps, and `evaluate` adds the exact value of each learner's greedy policy.
-    `sweep` maps params, or options such as "l1.scale", to lists of values, which are crossed.
-
-    With `output`, runs are saved in that folder as they end. The same call resumes, and one with
-    more runs or algorithms adds them. They go on `jobs` threads, or on a Dask `client`'s cluster.
-    `progress` is True, or a function of the steps done and the steps in all.
-    """
-    from rmlang.api.planning import plan_experiment
-
-    options = checked_options(steps, runs, seed, delta, unknown_rewards, episode_limit, evaluate)
+    """The work of both `rmlang.learn` and `Model.learn`, whose caller gets the warnings."""
     execute = executor(jobs, client)
-    plan = plan_experiment(spec, algorithms, options, {} if sweep is None else sweep, objective)
+    plan = plan_experiment(models, algorithms, options, points)
     for warning in plan.warnings:
-        warnings.warn(warning.render(), stacklevel=2)
-    report = progress if callable(progress) else _show_percent if progress else lambda *_: None
+        warnings.warn(warning.render(), stacklevel=3)
+    report = progress if callable(progress) else _show_percent if progress else no_progress
     try:
-        return carry_out(plan, execute, output, report)
+        curves = run_experiment(plan, execute, output, report)
+        if output is not None:
+            save_missing_plots(curves, Path(output))
     finally:
         if progress is True:
             print(file=sys.stderr)
-
-
-def executor(jobs: object, client: object) -> Executor:
-    if client is None:
-        threads = None if jobs is None else whole_number("jobs", jobs)
-        return partial(run_on_threads, jobs=threads)
-    if jobs is not None:
-        raise bad_option("jobs counts local threads, so it does not go with a cluster")
-    from rmlang.experiments.cluster import run_on_cluster
-
-    return partial(run_on_cluster, client=client)
-
-
-def carry_out(
-    plan: Plan, execute: Executor, output: str | os.PathLike[str] | None, progress: Progress
-) -> Results:
-    tasks = [conditions.task for conditions in plan.conditions]
-    if output is None:
-        return Results(conduct(plan, execute, None, progress), tasks)
-    if not os.fspath(output):
-        raise bad_option("the output folder's name is empty")
-    folder = Path(output)
-    results = Results(conduct(plan, execute, Folder(folder), progress), tasks)
-    for each in [results, results.pooled()] if plan.record.models else [results]:
-        save_plots(each, folder, PLOT_FORMATS, replace=False)
-    return results
-
-
-def save_plots(
-    results: Results,
-    folder: Path,
-    formats: Sequence[str],
-    kinds: Sequence[str] = (),
-    replace: bool = True,
-    **view: Any,
-) -> list[Path]:
-    from rmlang.viz import plots
-
-    written = []
-    for kind in kinds or results._curves.record.default_plots:
-        name = f"{kind}-pooled" if results._curves.is_pooled else kind
-        paths = [folder / f"{name}.{form}" for form in formats]
-        paths = [path for path in paths if replace or not path.exists()]
-        if paths:
-            figure = results.plot(kind, **view)
-            for path in paths:
-                plots.save(figure, path)
-        written += paths
-    return written
+    return Results(curves, [conditions.task for conditions in plan.conditions])
 
 
 def _show_percent(done: int, total: int) -> None:

@@ -3,15 +3,13 @@
 import os
 from collections.abc import Mapping
 from functools import cache, cached_property
-from itertools import cycle, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rmlang.api.machine import Machine
 from rmlang.check import loader
 from rmlang.diagnostics import Diagnostic, RmlangError, Source, error
-from rmlang.files import find_spec, read_source, shipped_specs
-from rmlang.ir import machine as ir_machine
+from rmlang.files import find_spec, read_source
 from rmlang.ir import spec as ir
 from rmlang.ir.objective import Objective
 
@@ -19,7 +17,6 @@ if TYPE_CHECKING:
     from rmlang.api.model import Model
     from rmlang.api.world import World
     from rmlang.verify.checking import Verdict
-    from rmlang.verify.simulation import SimulatedStep
 
 
 class _Request(NamedTuple):
@@ -52,13 +49,21 @@ class Spec:
 
     @property
     def warnings(self) -> tuple[Diagnostic, ...]:
-        """Those that reading the text found. `check` finds more."""
+        """The warnings that reading the text found. `check` finds more."""
         return self._ir.warnings
 
     @property
     def inputs(self) -> tuple[Path, ...]:
         """The spec's own file, then its imports and maps."""
         return tuple(Path(source.name) for source in self._ir.sources)
+
+    @property
+    def has_world(self) -> bool:
+        return self._ir.world is not None
+
+    @property
+    def has_machine(self) -> bool:
+        return self._ir.machine is not None
 
     @cached_property
     def world(self) -> "World":
@@ -91,7 +96,7 @@ class Spec:
 
         machine = self.machine
         model = Model(self.world, machine, objective=self._ir.objective)
-        model._spec = self._ir
+        model._solved.spec = self._ir
         return model
 
     def check(self) -> list[Diagnostic]:
@@ -104,43 +109,6 @@ class Spec:
         """The same spec, with these params changed, and the objective too if one is given."""
         request = self._request._replace(params={**self._request.params, **params})
         return Spec(request if objective is None else request._replace(objective=objective))
-
-    def _expand(self, folder: Path | None) -> str:
-        """The explicit machine as a whole spec, to be saved in `folder`, or anywhere."""
-        from rmlang.verify.rewards import reads_world, rewards_of
-
-        machine = self._sound_machine()
-        text = self.machine.expand()
-        if self._ir.objective:
-            text = f"objective {self._ir.objective}\n\n{text}"
-        if not any(map(reads_world, rewards_of(machine))):
-            return text
-        path = self.inputs[0].resolve()
-        if path in map(Path.resolve, shipped_specs().values()):
-            path = Path(path.stem)  # so that it is found wherever rmlang is installed
-        elif folder:
-            path = Path(os.path.relpath(path, folder.resolve()))
-        lines = ["# The rewards read the world, so it is imported.", f'import "{path.as_posix()}"']
-        lines += [f"param {name} = {value}" for name, value in self._ir.overrides.items()]
-        return "\n".join([*lines, "", text])
-
-    def _simulate_machine(
-        self, labels: list[list[str]], steps: int | None, seed: int
-    ) -> "list[SimulatedStep]":
-        """The machine alone. The labels may be its world's too, and repeat up to `steps`."""
-        from rmlang.verify.simulation import simulate_machine
-        from rmlang.verify.stepping import Stepper
-
-        stepper = Stepper(self._sound_machine(), self._ir.world)
-        return simulate_machine(stepper, islice(cycle(labels), steps or len(labels)), seed)
-
-    def _sound_machine(self) -> ir_machine.Machine:
-        """Where edges clash the machine stays, which is an error if the world can get there."""
-        from rmlang.logic.clashes import clashes
-
-        if self._ir.world and clashes(self.machine._ir):
-            self.compile()
-        return self.machine._ir
 
     def __repr__(self) -> str:
         parts = {"world": self._ir.world, "machine": self._ir.machine}

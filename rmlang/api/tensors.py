@@ -7,14 +7,15 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.analysis.diameters import Diameters, next_states
+from rmlang.api.machine import Machine
+from rmlang.api.world import World
 from rmlang.arrays import Floats, Int64s
-from rmlang.ir.machine import Machine
 from rmlang.ir.objective import AVERAGE, Objective
 from rmlang.model.machine import MachineTable
 from rmlang.model.rewards import mean_rewards
 from rmlang.model.rows import owners
 from rmlang.model.task import Task
-from rmlang.model.world import Labelling, World
+from rmlang.model.world import Labelling
 from rmlang.objectives import Optimum
 
 Arrays: TypeAlias = dict[str, np.ndarray[Any, Any]]
@@ -25,8 +26,8 @@ AVERAGE_FORMAT, EPISODIC_FORMAT, CHANCES_FORMAT = 1, 2, 3
 
 
 def require_dense_room(world: World, machine: Machine) -> None:
-    """P, p, L and B: the tensors that grow as a square."""
-    observations, actions = world.observation_count, len(world.actions)
+    """Refuses a model whose dense P, p, L and B, which grow as a square, would be too large."""
+    observations, actions = world._arrays.observation_count, len(world.actions)
     machine_states = len(machine.states)
     subject = f"the product of `{world.name}` and `{machine.name}`"
     size = machine_states * observations
@@ -46,7 +47,7 @@ def over_all_states(task: Task, values: Any, elsewhere: float) -> Any:
 
 
 def by_pair(task: Task, values: Any, elsewhere: float) -> np.ndarray[Any, Any]:
-    """The same, with the axes [q, o, ...]."""
+    """Values of the reachable states as an array with the axes [q, o, ...]."""
     full: np.ndarray[Any, Any] = over_all_states(task, values, elsewhere)
     return full.reshape(len(task.machine.states), -1, *values.shape[1:])
 

@@ -35,14 +35,12 @@ def command(
     if sparse and output is None:
         raise click.BadParameter("--sparse chooses what -o saves, so give -o FILE.npz too")
     if output and not sparse:
-        require_dense_room(spec.world._arrays, spec.machine._ir)
+        require_dense_room(spec.world, spec.machine)  # before the slow work of compiling
     model = spec.compile()
-    with progress_bar("Solving") as report:
+    with showing_model_warnings(), progress_bar("Solving") as report:
         if output:
-            model._save(output, sparse, diameters, report)
-        model._diameters(diameters, report)
-    with showing_model_warnings():
-        summary = model.summary(diameters=diameters)
+            model.save(output, sparse=sparse, diameters=diameters, progress=report)
+        summary = model.summary(diameters=diameters, progress=report)
     if as_json:
         show_json(summary)
     else:

@@ -54,7 +54,7 @@ def command(
     elif found:
         _show(found, first, second)
     else:
-        promised = " that `exclusive` allows" if one._ir.exclusive or other._ir.exclusive else ""
+        promised = " that `exclusive` allows" if one.exclusive or other.exclusive else ""
         click.echo(f"{first} and {second} pay and end alike on every trace{promised}.")
     sys.exit(1 if found else 0)
 
@@ -62,8 +62,9 @@ def command(
 def _machine(
     name: str, params: dict[str, str], unused: set[str], world: str | None, dialect: str | None
 ) -> "Machine":
-    """The params that it has are taken out of `unused`."""
+    """The machine that an argument names. The params of its spec are taken out of `unused`."""
     from rmlang.api.machine import Machine
+    from rmlang.api.machine_alone import checked_machine
     from rmlang.api.spec import load
     from rmlang.interop.icarte import import_task
 
@@ -81,8 +82,7 @@ def _machine(
         spec = spec.with_params(own)
         unused.difference_update(own)
     show_diagnostics(spec.warnings)
-    spec._sound_machine()
-    return spec.machine
+    return checked_machine(spec)
 
 
 def _with_own_hint(diagnostic: Diagnostic, path: str) -> Diagnostic:

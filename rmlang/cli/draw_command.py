@@ -40,7 +40,7 @@ def _known_format(_context: click.Context, _option: click.Parameter, path: Path 
 )  # fmt: skip
 def command(spec: "Spec", view: str | None, where: dict[str, str], output: Path | None) -> None:
     """Draw a spec's machine, world, product or optimal policy."""
-    view = view or ("machine" if spec._ir.machine else "world")
+    view = view or ("machine" if spec.has_machine else "world")
     if where or view in ("product", "policy"):
         with showing_model_warnings():
             drawing = spec.compile().draw(view, where)

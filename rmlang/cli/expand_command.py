@@ -20,4 +20,6 @@ if TYPE_CHECKING:
 )  # fmt: skip
 def command(spec: "Spec", output: Path | None) -> None:
     """Print a spec's machine with explicit states and edges."""
-    show_or_save(spec._expand(output.parent if output else None), output, spec.inputs)
+    from rmlang.api.machine_alone import expanded_spec
+
+    show_or_save(expanded_spec(spec, output.parent if output else None), output, spec.inputs)

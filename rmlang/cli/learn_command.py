@@ -11,12 +11,12 @@ import click
 from rmlang.cli.faults import Misuse, misuse_as_usage_error, users_own_traceback
 from rmlang.cli.options import Command, choice_options, split_assignments
 from rmlang.cli.printing import progress_bar, show_diagnostics
-from rmlang.cli.table_command import require_one_form, show_results, table_options
+from rmlang.cli.results import require_one_form, show_results, table_options
 from rmlang.diagnostics import bad_option
 from rmlang.experiments.options import DEFAULTS, checked_options
 
 if TYPE_CHECKING:
-    from rmlang.api.results import Results
+    from rmlang.experiments.curves import Curves
 
 _INTERRUPTED = 130
 
@@ -74,12 +74,12 @@ def command(as_json: bool, latex: bool, pool: bool, output: str | None, **argume
     try:
         # What a user's learner prints must not end up in the JSON.
         with users_own_traceback(), misuse_as_usage_error(), redirect_stdout(sys.stderr):
-            results = _learn(output=output, **arguments)
+            curves = _learn(output=output, **arguments)
     except KeyboardInterrupt:
         kept = f"Finished runs are in {output}, and the same command resumes."
         click.echo(f"\nInterrupted. {kept if output else 'With -o DIR, runs are kept.'}", err=True)
         sys.exit(_INTERRUPTED)
-    show_results(results.pooled() if pool else results, as_json, latex)
+    show_results(curves.pooled() if pool else curves, as_json, latex)
     if output:
         click.echo(f"Results and plots are in {Path(output)}", err=True)
 
@@ -96,23 +96,30 @@ def _learn(
     scheduler: str | None,
     output: str | None,
     **numbers: object,
-) -> "Results":
-    from rmlang.api.planning import plan_experiment
-    from rmlang.api.results import carry_out, executor
+) -> "Curves":
+    from rmlang.api.learning import named_models
     from rmlang.api.spec import load
+    from rmlang.experiments.planning import plan_experiment
+    from rmlang.experiments.run_experiment import executor, run_experiment
     from rmlang.experiments.sweep import crossed, split_point
+    from rmlang.viz.plot_files import save_missing_plots
 
     options = checked_options(**numbers)
     execute = executor(jobs, scheduler)
     if both := sorted(params.keys() & sweep.keys()):
         raise bad_option(f"{both[0]} is both set by -p and swept")
-    # With the sweep's first values, since the defaults may not suit the other params.
-    first = {**params, **split_point(crossed(sweep)[0])[0]}
+    points = crossed(sweep)
+    # The specs are loaded with the sweep's first values, as their defaults may not suit `params`.
+    swept = split_point(points[0])[0]
+    first = params | swept
     loaded = [load(s, first, world=world, machine=machine, objective=objective) for s in specs]
     show_diagnostics(warning for spec in loaded for warning in spec.warnings)
-    subjects = loaded if len(loaded) > 1 else loaded[0]
+    models = named_models(loaded if len(loaded) > 1 else loaded[0], swept)
     with progress_bar("Solving") as report:
-        plan = plan_experiment(subjects, algorithms, options, sweep, report=report)
+        plan = plan_experiment(models, algorithms, options, points, report)
     show_diagnostics(plan.warnings)
     with progress_bar("Learning") as report:
-        return carry_out(plan, execute, output, report)
+        curves = run_experiment(plan, execute, output, report)
+        if output:
+            save_missing_plots(curves, Path(output))
+    return curves

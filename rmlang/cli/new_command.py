@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from rmlang.api.starter import write_starter
+from rmlang.cli.starter import write_starter
 
 
 @click.command("new")

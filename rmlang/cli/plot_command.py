@@ -7,17 +7,17 @@ import click
 
 from rmlang.cli.faults import Misuse, misuse_as_usage_error
 from rmlang.cli.options import split_assignments
-from rmlang.cli.table_command import load_results, pool_option
+from rmlang.cli.results import folder_argument, load_curves, pool_option
 
 if TYPE_CHECKING:
-    from rmlang.api.results import Results
+    from rmlang.experiments.curves import Curves
     from rmlang.viz.rendering import Drawing
 
 _KINDS = ("regret", "gain", "gap_regret", "policy_value", "sweep", "policy")
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(path_type=Path, readable=False))
+@folder_argument
 @click.option(
     "--kind", "kinds", type=click.Choice(_KINDS), multiple=True,
     help="What to plot. `policy` is one run's last policy and visits, on the map."
@@ -60,8 +60,8 @@ def command(
     **view: Any,
 ) -> None:
     """Draw the plots of a folder that `learn -o` wrote."""
-    from rmlang.api.results import save_plots
     from rmlang.experiments.folder import PLOT_FORMATS
+    from rmlang.viz.plot_files import plot_paths, save_plot
 
     if output and (formats or len(kinds) > 1):
         raise Misuse("-o takes one --kind and no --format: its ending gives the format")
@@ -72,34 +72,40 @@ def command(
     view |= {"log_x": view["log_x"] or log, "log_y": view["log_y"] or log}
     formats = formats or PLOT_FORMATS
     with misuse_as_usage_error():
-        results = load_results(folder, pool)
+        curves = load_curves(folder, pool)
         if "policy" in kinds:
-            drawing = _policy(results, view["algorithms"], run, setting, where)
+            drawing = _policy(curves, view["algorithms"], run, setting, where)
             written = [output] if output else [folder / f"policy.{form}" for form in formats]
             for path in written:
                 drawing.save(path)
         elif output:
-            results.plot(kinds[0] if kinds else "regret", output, **view)
             written = [output]
+            save_plot(curves, kinds[0] if kinds else "regret", written, **view)
         else:
-            written = save_plots(results, folder, formats, kinds, **view)
+            written = []
+            for kind in kinds or curves.record.default_plots:
+                paths = plot_paths(curves, folder, kind, formats)
+                save_plot(curves, kind, paths, **view)
+                written += paths
     click.echo(f"Wrote {', '.join(map(str, written))}", err=True)
 
 
 def _policy(
-    results: "Results",
+    curves: "Curves",
     algorithms: tuple[str, ...],
     run: str | None,
     setting: str | None,
     where: dict[str, str],
 ) -> "Drawing":
+    from rmlang.api.results import Results
     from rmlang.experiments.options import whole_number
 
-    record = results._curves.record
+    record = curves.record
     name, *others = algorithms or record.names
     if others:
         raise Misuse(f"--kind policy takes one --algo, from {', '.join(record.names)}")
     if setting is None and len(record.settings) > 1:
         raise Misuse(f"--kind policy takes a --setting, from 0 to {len(record.settings) - 1}")
     number = whole_number("the setting", setting or 0, least=0, most=len(record.settings) - 1)
-    return results.draw(name, whole_number("the run", run or 0, 0), setting=number, where=where)
+    chosen_run = whole_number("the run", run or 0, least=0)
+    return Results(curves).draw(name, chosen_run, setting=number, where=where)

@@ -63,8 +63,10 @@ def command(
     if sum(choice is not None for choice in (policy, actions, labels)) > 1:
         raise click.BadParameter("give only one of --policy, --actions and --labels")
     if labels is not None:
-        run = spec._simulate_machine(labels, steps, seed)
-    elif spec._ir.world is None:
+        from rmlang.api.machine_alone import simulate_labels
+
+        run = simulate_labels(spec, labels, steps, seed)
+    elif not spec.has_world:
         raise click.BadParameter("this spec has no world, so give its machine --labels a,[],[a,b]")
     else:
         names = None if actions is None else actions.replace(",", " ").split()

@@ -72,6 +72,12 @@ class Curves(NamedTuple):
                 digest.update((values + 0.0).astype("<f8").tobytes())  # −0 + 0 is 0
         return digest.hexdigest()
 
+    def pooled(self) -> "Curves":
+        """The same runs, with the models taken together."""
+        if not self.record.models:
+            raise bad_option("this experiment has one model, so there is nothing to pool")
+        return self._replace(is_pooled=True)
+
     def groups(self) -> list[Group]:
         """Each setting; or once pooled, those that differ only in their model."""
         found: dict[str, Group] = {}

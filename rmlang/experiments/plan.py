@@ -1,6 +1,5 @@
 """An experiment that is ready to run, and where its runs go."""
 
-from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,8 +9,6 @@ from rmlang.diagnostics import Diagnostic
 from rmlang.experiments.record import Record
 from rmlang.experiments.runs import Batch
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
-
-Progress = Callable[[int, int], None]  # steps done, and steps in all
 
 
 class Plan(NamedTuple):

@@ -12,10 +12,11 @@ from rmlang.diagnostics import bad_option
 from rmlang.experiments.calls import is_literal, literal, value_text
 
 Sweep = Mapping[str, Iterable[object]]
+Point = dict[str, object]  # A point of a sweep has one value for each name in it.
 
 
-def crossed(sweep: Sweep) -> list[dict[str, object]]:
-    """Every combination, with the last param changing fastest. No sweep has one, which is empty."""
+def crossed(sweep: Sweep) -> list[Point]:
+    """Every combination, with the last param changing fastest. An empty sweep has one."""
     if not isinstance(sweep, Mapping):
         raise bad_option(f"a sweep maps each param's name to its values, unlike {sweep!r}")
     axes = [_values(name, values) for name, values in sweep.items()]

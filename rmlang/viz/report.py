@@ -3,16 +3,19 @@
 from base64 import b64encode
 from collections.abc import Iterable, Sequence
 from html import escape
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 from rmlang.analysis.gain import gain_text
-from rmlang.analysis.summary import Summary, summary_html
+from rmlang.analysis.summary import summary_html
 from rmlang.experiments.comparison import comparison, headline, optimum_name
 from rmlang.experiments.curves import Curves
 from rmlang.experiments.folder import SPEC_COPY
 from rmlang.experiments.record import Record, assignments_text
 from rmlang.experiments.repeat import repeat_command
 from rmlang.viz.plots import plot, rendered, view_of
+
+if TYPE_CHECKING:
+    from rmlang.viz.model_summary import ModelSummary
 
 _POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
@@ -53,29 +56,19 @@ _COLUMNS_EXPLAINED = {
 }
 
 
-class Portrait(NamedTuple):
-    """What the report shows of the first setting's model, beyond the record."""
-
-    drawings: dict[str, str]  # SVG, by caption
-    summary: Summary | None
-    notes: list[str]  # why something is left out
-
-
 def results_html(curves: Curves) -> str:
     """For a notebook: the comparison and the main plots."""
     title = f"<p><b>{escape(headline(curves))}</b></p>"
     return f"<div>{title}{_table(*comparison(curves))}{''.join(_plots(curves).values())}</div>"
 
 
-def report_html(curves: Curves, portrait: Portrait) -> str:
+def report_html(curves: Curves, model: "ModelSummary") -> str:
     record = curves.record
     first, table = record.definition(record.settings[0]), comparison(curves)
     params = assignments_text(record.settings[0].spec_params)
     shown = ", ".join(filter(None, [first.name, params]))
     notes = [text for column, text in _COLUMNS_EXPLAINED.items() if column in table.header]
-    drawings = {
-        caption: _image(svg.encode(), caption) for caption, svg in portrait.drawings.items()
-    }
+    drawings = {caption: _image(svg.encode(), caption) for caption, svg in model.drawings.items()}
     body = [
         _tag("h1", record.title),
         _tag("p", headline(curves).removeprefix(record.title)[2:], "note"),
@@ -85,11 +78,11 @@ def report_html(curves: Curves, portrait: Portrait) -> str:
         _tag("p", " ".join(["Means over the runs.", *notes]), "note"),
         _pictures(_plots(curves)),
         _tag("h2", "Model"),
-        _settings_table(record) if record.axes or not portrait.summary else "",
-        _tag("h3", f"With {shown}") if shown and portrait.summary else "",
-        _scrolling(summary_html(portrait.summary)) if portrait.summary else "",
+        _settings_table(record) if record.axes or not model.summary else "",
+        _tag("h3", f"With {shown}") if shown and model.summary else "",
+        _scrolling(summary_html(model.summary)) if model.summary else "",
         _pictures(drawings),
-        *(_tag("p", note, "note") for note in portrait.notes),
+        *(_tag("p", note, "note") for note in model.notes),
         _tag("h2", "Spec") if first.sources else "",
         *(_tag("h3", source.name) + _tag("pre", source.text) for source in first.sources),
         _tag("h2", "How to repeat it"),

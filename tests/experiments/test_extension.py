@@ -95,7 +95,7 @@ def test_other_runs_are_never_mixed_in(tmp_path, edit, options, cause):
 
 
 def test_the_plots_are_drawn_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("rmlang.api.results.PLOT_FORMATS", ("png",))
+    monkeypatch.setattr("rmlang.viz.plot_files.PLOT_FORMATS", ("png",))
     for folder, runs in ("grown", 1), ("grown", 2), ("whole", 2):
         learn("l1", runs, tmp_path / folder, sweep={}, evaluate=False)
     grown, whole = ((tmp_path / name / "regret.png").read_bytes() for name in ("grown", "whole"))

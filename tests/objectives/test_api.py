@@ -9,9 +9,9 @@ import pytest
 from click.testing import CliRunner
 
 import rmlang
-from rmlang.api.portrait import portrait
 from rmlang.cli import main
 from rmlang.gym import SpecEnv, compile_env
+from rmlang.viz.model_summary import model_summary
 
 CLIFF = Path(__file__).with_name("cliff.rm")
 
@@ -165,7 +165,7 @@ def test_environments_take_an_objective():
 
 def test_a_report_shows_the_model_under_its_objective(lake):
     record = rmlang.learn("frozenlake", objective="total", steps=10, runs=2, jobs=1)._curves.record
-    shown = portrait(record)
+    shown = model_summary(record)
     assert shown.summary == lake.summary()
     assert shown.drawings["An optimal policy"] == lake.draw("policy").svg()
 

@@ -1,21 +1,45 @@
-"""Carrying out a plan: do the runs that are missing, and keep each as it ends."""
+"""Running a planned experiment: the missing runs are done, and each is saved as it ends."""
 
+import os
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
+from rmlang.diagnostics import bad_option
 from rmlang.experiments.curves import Curves, LastPolicies
 from rmlang.experiments.folder import Folder
-from rmlang.experiments.plan import Plan, Progress, Sink
+from rmlang.experiments.options import whole_number
+from rmlang.experiments.plan import Plan, Sink
 from rmlang.experiments.record import Record
 from rmlang.experiments.runs import Batch, Key, busy_seconds
+from rmlang.experiments.threads import run_on_threads
+from rmlang.solved_model import Progress
 
 Executor = Callable[[Plan, list[Key], Sink], None]
 
 
-def conduct(plan: Plan, execute: Executor, folder: Folder | None, progress: Progress) -> Curves:
-    if folder is None:
-        return _Ledger(plan.record, progress, None).complete(plan, execute)
+def executor(jobs: object, client: object) -> Executor:
+    """What does the runs: at most `jobs` local threads, or the cluster of a Dask `client`."""
+    if client is None:
+        threads = None if jobs is None else whole_number("jobs", jobs)
+        return partial(run_on_threads, jobs=threads)
+    if jobs is not None:
+        raise bad_option("jobs counts local threads, so it does not go with a cluster")
+    from rmlang.experiments.cluster import run_on_cluster
+
+    return partial(run_on_cluster, client=client)
+
+
+def run_experiment(
+    plan: Plan, execute: Executor, output: str | os.PathLike[str] | None, progress: Progress
+) -> Curves:
+    """Does the runs that the folder `output` lacks, or all of them if there is no folder."""
+    if output is None:
+        return _Collector(plan.record, progress, None).complete(plan, execute)
+    if not os.fspath(output):
+        raise bad_option("the output folder's name is empty")
+    folder = Folder(output)
     # The first look leaves no lock in a stranger's folder; the second is the one that counts.
     if not folder.holds_finished(plan.record):
         with folder.locked():
@@ -23,10 +47,10 @@ def conduct(plan: Plan, execute: Executor, folder: Folder | None, progress: Prog
             if not folder.holds_finished(plan.record):
                 earlier = folder.load() if folder.is_finished else None
                 place = folder.extension_for(plan.record) if earlier else folder
-                ledger = _Ledger(place.begin(plan.record), progress, place)
+                collector = _Collector(place.begin(plan.record), progress, place)
                 if earlier:
-                    ledger.take_over(earlier)
-                curves = ledger.complete(plan, execute)
+                    collector.take_over(earlier)
+                curves = collector.complete(plan, execute)
                 place.finish(curves)
                 folder.adopt_extension()
                 return curves
@@ -35,7 +59,9 @@ def conduct(plan: Plan, execute: Executor, folder: Folder | None, progress: Prog
     return curves
 
 
-class _Ledger:
+class _Collector:
+    """Gathers finished runs into the curves, and saves them in the folder if there is one."""
+
     def __init__(self, record: Record, progress: Progress, folder: Folder | None) -> None:
         self._curves = Curves.blank(record)
         self._periods = np.zeros((*record.shape, 2))

@@ -1,0 +1,57 @@
+"""What the commands on experiments share: their options, loading a folder, and the table."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from rmlang.cli.faults import Misuse
+from rmlang.cli.options import Command, json_option
+from rmlang.cli.printing import show_json, show_table
+from rmlang.tables import text_table
+
+if TYPE_CHECKING:
+    from rmlang.experiments.curves import Curves
+
+folder_argument = click.argument(
+    "folder", metavar="DIR", type=click.Path(path_type=Path, readable=False)
+)
+pool_option = click.option("--pool", is_flag=True, help="Take the experiment's models together.")
+
+
+def table_options(command: Command) -> Command:
+    """Adds `pool`, `latex` and `as_json`."""
+    latex = click.option("--latex", is_flag=True, help="Print a booktabs table instead.")
+    return pool_option(latex(json_option(command)))
+
+
+def require_one_form(as_json: bool, latex: bool) -> None:
+    if as_json and latex:
+        raise Misuse("choose --json or --latex")
+
+
+def load_curves(folder: Path, pool: bool) -> "Curves":
+    from rmlang.experiments.folder import Folder
+
+    curves = Folder(folder).load()
+    return curves.pooled() if pool else curves
+
+
+def show_results(curves: "Curves", as_json: bool, latex: bool) -> None:
+    """Prints the table. A terminal also gets each curve's shape, if the lines still fit."""
+    from rmlang.experiments.comparison import comparison, headline
+    from rmlang.experiments.latex import results_latex
+    from rmlang.experiments.summary import summary
+
+    if as_json:
+        show_json(summary(curves))
+    elif latex:
+        click.echo(results_latex(curves), nl=False)
+    else:
+        table = comparison(curves, shapes=sys.stdout.isatty())
+        if max(map(len, text_table(*table).splitlines())) > shutil.get_terminal_size().columns:
+            table = comparison(curves)
+        click.echo(f"{headline(curves)}\n")
+        show_table(*table)
