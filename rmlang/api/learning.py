@@ -13,8 +13,8 @@ from rmlang.diagnostics import bad_option
 from rmlang.experiments.algorithms import Choices
 from rmlang.experiments.options import DEFAULTS, checked_options
 from rmlang.experiments.planning import ModelBuilder, fixed_model
-from rmlang.experiments.record import assignments_text, is_plain_name
 from rmlang.experiments.sweep import Sweep, crossed, split_point
+from rmlang.experiments.text import assignments_text, is_plain_name
 from rmlang.solved_model import Progress, SolvedModel
 
 Subject = Spec | Model | str | os.PathLike[str]

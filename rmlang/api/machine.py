@@ -123,7 +123,7 @@ class Machine:
         return simulate_machine(Stepper(self._ir), labels, seed)
 
     def draw(self, *, unfolded: bool = False) -> "Drawing":
-        """As it is written, or `unfolded` with a node for each of `states`."""
+        """A drawing of the machine as it is written, or `unfolded` with a node for each state."""
         from rmlang.viz.machine_graph import machine_graph
 
         return machine_graph(self._ir, unfolded)

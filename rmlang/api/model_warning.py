@@ -1,4 +1,4 @@
-"""How the API tells of what solving a model found."""
+"""The Python warnings that tell what solving a model found."""
 
 import warnings
 from collections.abc import Iterable
@@ -15,6 +15,6 @@ class ModelWarning(UserWarning):
 
 
 def warn_of(diagnostics: Iterable[Diagnostic], stacklevel: int) -> None:
-    """`stacklevel` counts from the caller, as in `warnings.warn`."""
+    """Issues a warning for each. `stacklevel` counts from the caller, as in `warnings.warn`."""
     for diagnostic in diagnostics:
         warnings.warn(ModelWarning(diagnostic), stacklevel=stacklevel + 1)

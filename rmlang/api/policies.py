@@ -22,12 +22,12 @@ class Evaluation:
 
     @property
     def value(self) -> float:
-        """Averaged over the start. Under `average` it is the policy's gain."""
+        """The policy's value, averaged over the start. Under `average` it is the gain."""
         return self._found.value
 
     @property
     def values(self) -> Floats:
-        """[q, o], with NaN where unreachable. Under `average` it is the policy's bias."""
+        """The values [q, o], with NaN where unreachable. Under `average` they are the bias."""
         return by_pair(self._task, self._found.values, np.nan)
 
     @property

@@ -13,17 +13,17 @@ from rmlang.api.model_warning import warn_of
 from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import bad_option
 from rmlang.experiments.algorithms import Choices
-from rmlang.experiments.comparison import comparison, headline
-from rmlang.experiments.curves import Curves, Place
+from rmlang.experiments.curves import Curves, SettingChoice
+from rmlang.experiments.curves_csv import Column, tidy_table
 from rmlang.experiments.folder import Folder
 from rmlang.experiments.latex import results_latex
 from rmlang.experiments.options import Options, whole_number
 from rmlang.experiments.planning import ModelBuilder, plan_experiment
 from rmlang.experiments.recorded_model import recorded_task
+from rmlang.experiments.results_table import headline, results_table
 from rmlang.experiments.run_experiment import executor, run_experiment
 from rmlang.experiments.summary import Difference, difference, summary
 from rmlang.experiments.sweep import Point
-from rmlang.experiments.table import Column, table
 from rmlang.files import write_atomically
 from rmlang.learners.policy_curves import UNIFORM
 from rmlang.model.task import Task
@@ -64,7 +64,7 @@ class Results:
         return Results(self._curves.pooled(), self._tasks)
 
     def compare(
-        self, first: str, second: str, measure: str = "regret", *, setting: Place = None
+        self, first: str, second: str, measure: str = "regret", *, setting: SettingChoice = None
     ) -> Difference:
         """The first algorithm's final figure less the second's, paired by run.
 
@@ -76,7 +76,9 @@ class Results:
         """The table of results as a `tabular`, for a document that uses booktabs."""
         return results_latex(self._curves)
 
-    def policy(self, algorithm: str, run: int = 0, *, setting: Place = None) -> Int64s | Floats:
+    def policy(
+        self, algorithm: str, run: int = 0, *, setting: SettingChoice = None
+    ) -> Int64s | Floats:
         """A run's last greedy policy, as `model.evaluate` takes it. It needs `evaluate=True`.
 
         It is actions [q, o], with -1 where unreachable; for `random`, probabilities [q, o, a].
@@ -88,7 +90,7 @@ class Results:
         chances: Floats = np.where(chosen == UNIFORM, 1 / actions, chosen == np.arange(actions))
         return chances
 
-    def visits(self, algorithm: str, run: int = 0, *, setting: Place = None) -> Int64s:
+    def visits(self, algorithm: str, run: int = 0, *, setting: SettingChoice = None) -> Int64s:
         """How often a run took each action in each state, [q, o, a]. It needs `evaluate=True`."""
         return self._last(algorithm, run, setting)[2]
 
@@ -97,7 +99,7 @@ class Results:
         algorithm: str,
         run: int = 0,
         *,
-        setting: Place = None,
+        setting: SettingChoice = None,
         where: Mapping[str, object] | None = None,
         model: _Model | None = None,
     ) -> "Drawing":
@@ -114,7 +116,8 @@ class Results:
         counts = visits.sum(axis=2).ravel()[states]
         return policy_panels(task, policy.ravel()[states], where or {}, counts)
 
-    def _last(self, algorithm: str, run: int, setting: Place) -> tuple[int, Int64s, Int64s]:
+    def _last(self, algorithm: str, run: int, setting: SettingChoice) -> tuple[int, Int64s, Int64s]:
+        """The index of the setting, and one run's last policy and visits in it."""
         curves = self._curves._replace(is_pooled=False)
         curves.require_policies()
         (s,), a = curves.group_at(setting).settings, curves.algorithm_index(algorithm)
@@ -127,7 +130,7 @@ class Results:
 
         A row is one checkpoint of one run; with `final`, only the last one.
         """
-        return table(self._curves, final)
+        return tidy_table(self._curves, final)
 
     def plot(
         self,
@@ -149,8 +152,8 @@ class Results:
         from rmlang.viz import plots
 
         names = [algorithms] if isinstance(algorithms, str) else algorithms
-        view = plots.view_of(self._curves, kind, names, log_x, log_y, band, each_run)
-        figure = plots.plot(self._curves, view, axes)
+        options = plots.plot_options(self._curves, kind, names, log_x, log_y, band, each_run)
+        figure = plots.plot(self._curves, options, axes)
         if path is not None:
             plots.save(figure, path)
         return figure
@@ -168,7 +171,7 @@ class Results:
             file.write(report_html(self._curves, model).encode(errors="replace"))
 
     def __repr__(self) -> str:
-        return f"{headline(self._curves)}\n\n{text_table(*comparison(self._curves))}"
+        return f"{headline(self._curves)}\n\n{text_table(*results_table(self._curves))}"
 
     def _repr_html_(self) -> str:
         from rmlang.viz.report import results_html

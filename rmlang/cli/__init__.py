@@ -23,6 +23,8 @@ _INTERRUPTED = 130
 
 
 class _Commands(click.Group):
+    """Loads each command when it is used, and turns errors into messages and exit statuses."""
+
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as a process of its own."""
         for stream in (sys.stdout, sys.stderr):
@@ -78,7 +80,7 @@ class _Commands(click.Group):
 
 
 def _fault_status(context: click.Context) -> int:
-    """`diff` keeps 1 for machines that differ."""
+    """The exit status of a faulty input. `diff` keeps 1 for machines that differ."""
     return 2 if context.invoked_subcommand == "diff" else 1
 
 

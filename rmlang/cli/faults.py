@@ -11,6 +11,8 @@ from rmlang.diagnostics import BAD_OPTION, RmlangError
 
 
 class Misuse(click.ClickException):
+    """Wrong usage, shown in one line."""
+
     exit_code = 2
 
 

@@ -36,15 +36,15 @@ def _descriptions(names: tuple[str, ...]) -> list[dict[str, Any]]:
     from rmlang.learners.options import described
 
     found = []
-    for entrant, algorithm in resolve_algorithms(names or [*BUILT_IN]):
-        entry, parameters = BUILT_IN.get(split_call(entrant.origin)[0]), algorithm.parameters()
+    for record, algorithm in resolve_algorithms(names or [*BUILT_IN]):
+        entry, parameters = BUILT_IN.get(split_call(record.origin)[0]), algorithm.parameters()
         options = {}
         for name, value in plain_options(algorithm).items():
             option = described(parameters[name]) if name in parameters else None
             meaning, values = (option.meaning, option.expected) if option else (None, None)
             options[name] = {"default": value, "meaning": meaning, "values": values}
         found.append({
-            "name": entrant.name,
+            "name": record.name,
             "title": entry.title if entry else "",
             "source": entry.source if entry else None,
             "guarantee": guarantee(algorithm),

@@ -10,7 +10,7 @@ from rmlang.cli.printing import show_diagnostics
 
 @contextmanager
 def showing_model_warnings() -> Iterator[None]:
-    """Shows each once, when the block ends."""
+    """Shows each of the block's model warnings once, when the block ends."""
     with warnings.catch_warnings(record=True, action="always", category=ModelWarning) as caught:
         yield
     found = []

@@ -57,7 +57,7 @@ def command(
     where: dict[str, str],
     formats: tuple[str, ...],
     output: Path | None,
-    **view: Any,
+    **options: Any,
 ) -> None:
     """Draw the plots of a folder that `learn -o` wrote."""
     from rmlang.experiments.folder import PLOT_FORMATS
@@ -69,23 +69,23 @@ def command(
         raise Misuse("--kind policy draws one run, so it goes with no other kind")
     if "policy" not in kinds and (run or setting or where):
         raise Misuse("--run, --setting and --where go with --kind policy")
-    view |= {"log_x": view["log_x"] or log, "log_y": view["log_y"] or log}
+    options |= {"log_x": options["log_x"] or log, "log_y": options["log_y"] or log}
     formats = formats or PLOT_FORMATS
     with misuse_as_usage_error():
         curves = load_curves(folder, pool)
         if "policy" in kinds:
-            drawing = _policy(curves, view["algorithms"], run, setting, where)
+            drawing = _policy(curves, options["algorithms"], run, setting, where)
             written = [output] if output else [folder / f"policy.{form}" for form in formats]
             for path in written:
                 drawing.save(path)
         elif output:
             written = [output]
-            save_plot(curves, kinds[0] if kinds else "regret", written, **view)
+            save_plot(curves, kinds[0] if kinds else "regret", written, **options)
         else:
             written = []
             for kind in kinds or curves.record.default_plots:
                 paths = plot_paths(curves, folder, kind, formats)
-                save_plot(curves, kind, paths, **view)
+                save_plot(curves, kind, paths, **options)
                 written += paths
     click.echo(f"Wrote {', '.join(map(str, written))}", err=True)
 

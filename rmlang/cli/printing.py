@@ -1,4 +1,4 @@
-"""Results to stdout; progress and diagnostics to stderr. rich is slow to import, so it waits."""
+"""Printing: results go to stdout, and progress and diagnostics to stderr."""
 
 import json
 import sys
@@ -20,7 +20,7 @@ def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 
 def show_json(value: object) -> None:
-    """In ASCII, with escapes, so that it reads the same in any encoding."""
+    """Prints JSON in ASCII, with escapes, so that it reads the same in any encoding."""
     click.echo(json.dumps(value, indent=2, allow_nan=False))
 
 

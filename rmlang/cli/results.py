@@ -41,8 +41,8 @@ def load_curves(folder: Path, pool: bool) -> "Curves":
 
 def show_results(curves: "Curves", as_json: bool, latex: bool) -> None:
     """Prints the table. A terminal also gets each curve's shape, if the lines still fit."""
-    from rmlang.experiments.comparison import comparison, headline
     from rmlang.experiments.latex import results_latex
+    from rmlang.experiments.results_table import headline, results_table
     from rmlang.experiments.summary import summary
 
     if as_json:
@@ -50,8 +50,8 @@ def show_results(curves: "Curves", as_json: bool, latex: bool) -> None:
     elif latex:
         click.echo(results_latex(curves), nl=False)
     else:
-        table = comparison(curves, shapes=sys.stdout.isatty())
+        table = results_table(curves, shapes=sys.stdout.isatty())
         if max(map(len, text_table(*table).splitlines())) > shutil.get_terminal_size().columns:
-            table = comparison(curves)
+            table = results_table(curves)
         click.echo(f"{headline(curves)}\n")
         show_table(*table)

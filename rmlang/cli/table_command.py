@@ -53,8 +53,8 @@ def command(
 def _show_differences(
     curves: "Curves", which: tuple[str, str, str], as_json: bool, latex: bool
 ) -> None:
-    from rmlang.experiments.comparison import headline, paired_table
     from rmlang.experiments.latex import latex_table
+    from rmlang.experiments.results_table import headline, paired_table
     from rmlang.experiments.summary import difference
 
     if as_json:

@@ -6,10 +6,11 @@ from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 from rmlang.diagnostics import bad_option, did_you_mean
-from rmlang.experiments.calls import answers_to, call_text, read_options, split_call, value_text
+from rmlang.experiments.calls import call_text, is_called, read_options, split_call, value_text
 from rmlang.experiments.importing import import_learner
 from rmlang.experiments.origins import built_in_text, digest_of, origin_of
-from rmlang.experiments.record import Entrant, is_plain_name
+from rmlang.experiments.record import AlgorithmRecord
+from rmlang.experiments.text import is_plain_name
 from rmlang.learners.algorithm import Algorithm
 from rmlang.learners.catalogue import BUILT_IN
 from rmlang.learners.protocol import Learner
@@ -20,12 +21,17 @@ Choices: TypeAlias = Choice | Iterable[Choice] | Mapping[str, Choice]
 
 
 class Chosen(NamedTuple):
-    entrant: Entrant
+    """An algorithm, with what the experiment's record says of it."""
+
+    record: AlgorithmRecord
     algorithm: Algorithm
 
 
 def resolve_algorithms(choices: Choices) -> list[Chosen]:
-    """A mapping gives the names. Otherwise a text is its own name, and a class has its name."""
+    """The algorithms that the user gave, with their names.
+
+    A mapping gives the names. Otherwise a text is its own name, and a class has its name.
+    """
     if isinstance(choices, Mapping):
         every = [_named(name, *_resolved(choice)[1:]) for name, choice in choices.items()]
     elif isinstance(choices, Iterable) and not isinstance(choices, str):
@@ -36,19 +42,19 @@ def resolve_algorithms(choices: Choices) -> list[Chosen]:
         raise bad_option("name at least one algorithm")
     found: dict[str, Chosen] = {}
     for chosen in every:
-        name, learner = chosen.entrant.name, split_call(chosen.entrant.origin)[0]
+        name, learner = chosen.record.name, split_call(chosen.record.origin)[0]
         is_misnamed = name in BUILT_IN and learner in BUILT_IN and learner != name
-        if is_misnamed or found.setdefault(name, chosen).entrant != chosen.entrant:
+        if is_misnamed or found.setdefault(name, chosen).record != chosen.record:
             raise bad_option(f"two algorithms are called {name}; a dict can give them other names")
     return list(found.values())
 
 
 def with_swept_options(chosen: list[Chosen], swept: Mapping[str, object]) -> list[Algorithm]:
     """The algorithms, with the values of options that are named as in `l1.scale`."""
-    names, algorithms = [each.entrant.name for each in chosen], [each.algorithm for each in chosen]
+    names, algorithms = [each.record.name for each in chosen], [each.algorithm for each in chosen]
     for key, value in swept.items():
         learner, _, option = key.rpartition(".")
-        meant = [a for a, name in enumerate(names) if answers_to(name, learner)]
+        meant = [a for a, name in enumerate(names) if is_called(name, learner)]
         if not meant:
             known = ", ".join(names)
             raise bad_option(f"the sweep of {key} names none of the algorithms, which are {known}")
@@ -60,7 +66,7 @@ def with_swept_options(chosen: list[Chosen], swept: Mapping[str, object]) -> lis
 
 
 def _resolved(choice: object) -> tuple[str, Algorithm, str]:
-    """Its name unless a mapping gives one, the learner, and its origin."""
+    """The choice's default name, its algorithm, and its origin."""
     if isinstance(choice, str):
         return choice, *_from_text(choice)
     algorithm = _from_object(choice)
@@ -71,7 +77,7 @@ def _resolved(choice: object) -> tuple[str, Algorithm, str]:
 
 
 def _from_text(text: str) -> tuple[Algorithm, str]:
-    """`l1`, `module:Class` or `file.py:value`, each perhaps with `(option=value, ...)`."""
+    """Reads `l1`, `module:Class` or `file.py:value`, each perhaps with `(option=value, ...)`."""
     name, brackets = split_call(text)
     if name not in BUILT_IN and ":" not in name:
         raise _unknown(name)
@@ -114,4 +120,4 @@ def _named(name: object, algorithm: Algorithm, origin: str) -> Chosen:
         title = BUILT_IN[name].title
     else:
         title = re.sub(r"^.*/(?=[^/]*\.py:)", "", name)  # without a file's folder
-    return Chosen(Entrant(name, title, origin, digest_of(algorithm)), algorithm)
+    return Chosen(AlgorithmRecord(name, title, origin, digest_of(algorithm)), algorithm)

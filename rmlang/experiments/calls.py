@@ -23,8 +23,8 @@ def split_call(text: str) -> tuple[str, str]:
     return (call[1], call[2] or "") if call else (text, "")
 
 
-def answers_to(text: str, name: str) -> bool:
-    """Whether a sweep of `name.option` means it. `Mine` means `mine.py:Mine(rate=0.5)` too."""
+def is_called(text: str, name: str) -> bool:
+    """Whether a learner's text goes by this name, as `mine.py:Mine(rate=0.5)` does by `Mine`."""
     learner = split_call(text)[0]
     return name in (text, learner, learner.rpartition(":")[2])
 
@@ -43,7 +43,7 @@ def read_options(name: str, brackets: str) -> dict[str, object]:
 
 
 def literal(text: str) -> object:
-    """An option's value."""
+    """The value that an option's text stands for."""
     text = text.strip()
     try:
         return _JSON_WORDS[text] if text in _JSON_WORDS else ast.literal_eval(text)
@@ -53,7 +53,7 @@ def literal(text: str) -> object:
 
 
 def is_literal(value: object) -> bool:
-    """Whether both a command and JSON can hold it."""
+    """Whether both a command line and JSON can hold the value."""
     if isinstance(value, list | tuple):
         return all(map(is_literal, value))
     if isinstance(value, float | np.floating):
@@ -67,7 +67,7 @@ def call_text(name: str, options: Mapping[str, object]) -> str:
 
 
 def value_text(value: Any) -> str:
-    """Such as `UCRL(L1Ball(radius), growth=0.5)`. It has no address, so it never varies."""
+    """A value as text, such as `UCRL(L1Ball(radius), growth=0.5)`, with no memory address."""
     if isinstance(value, partial):
         words = [*map(value_text, value.args)]
         words += [f"{name}={value_text(each)}" for name, each in value.keywords.items()]
@@ -82,7 +82,7 @@ def value_text(value: Any) -> str:
 
 
 def _changed_fields(value: Any) -> list[str]:
-    """The first field goes without its name, unless it is a number."""
+    """The fields that differ from their defaults. The first has no name, unless it is a number."""
     words = []
     for number, field in enumerate(fields(type(value))):
         part = getattr(value, field.name)

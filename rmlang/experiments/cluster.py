@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from rmlang.arrays import Int64s
 from rmlang.diagnostics import bad_option, error
-from rmlang.experiments.importing import portable
+from rmlang.experiments.importing import pickle_for_workers
 from rmlang.experiments.options import Options
 from rmlang.experiments.plan import Plan, Sink
 from rmlang.experiments.runs import Batch, Key, timed_run
@@ -84,7 +84,7 @@ def _gather(plan: Plan, keys: list[Key], sink: Sink, client: Any) -> None:
     pickles: dict[int, bytes] = {}
     for (_, a), algorithm in plan.algorithms.items():
         if id(algorithm) not in pickles:
-            pickles[id(algorithm)] = portable(algorithm, plan.record.algorithms[a].name)
+            pickles[id(algorithm)] = pickle_for_workers(algorithm, plan.record.algorithms[a].name)
     if not client.nthreads():
         print("Waiting for the cluster to start a worker.", file=sys.stderr)
     ended: SimpleQueue[Any] = SimpleQueue()

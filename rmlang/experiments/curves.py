@@ -9,10 +9,10 @@ import numpy as np
 
 from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.diagnostics import bad_option
-from rmlang.experiments.record import Record
+from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.statistics import Sample
 
-Place = int | Mapping[str, object] | None
+SettingChoice = int | Mapping[str, object] | None
 
 
 class Group(NamedTuple):
@@ -22,26 +22,28 @@ class Group(NamedTuple):
     settings: list[int]
 
     def sample(self, values: Floats, algorithm: int) -> Sample:
-        """`values` are over [settings, algorithms, runs, ...]."""
+        """One algorithm's part of `values`, which are over [settings, algorithms, runs, ...]."""
         return Sample(values[self.settings, algorithm])
 
 
 class LastPolicies(NamedTuple):
-    """Of one setting's runs."""
+    """The last greedy policy and the visit counts of each run in one setting."""
 
     policy: Int32s  # [algorithms, runs, Q, O]
     visits: Int64s  # [algorithms, runs, Q, O, A]
 
 
 class Curves(NamedTuple):
-    record: Record
+    """An experiment's record, with every run's measures at every checkpoint."""
+
+    record: ExperimentRecord
     # Each of `record.measures` is [settings, algorithms, runs, checkpoints]. NaN stands for blank.
     measures: dict[str, Floats]
     last: list[LastPolicies]  # by setting, if policies were evaluated
     is_pooled: bool = False  # whether tables and plots take the models together
 
     @classmethod
-    def blank(cls, record: Record) -> "Curves":
+    def blank(cls, record: ExperimentRecord) -> "Curves":
         shape, last = (*record.shape, len(record.checkpoints)), []
         for setting in record.settings if record.options.evaluate else ():
             states = (*record.shape[1:], setting.machine_states, setting.observations)
@@ -64,7 +66,7 @@ class Curves(NamedTuple):
         return self.curve(name, slice(-1, None))[..., 0]
 
     def checksum(self) -> str:
-        """Of the values and not their spelling, so any lossless way of saving them keeps it."""
+        """A digest of the values and not of their text, so any lossless way of saving keeps it."""
         digest = hashlib.sha256()
         for name in self.record.columns:
             if name != "empirical_gain":
@@ -79,7 +81,7 @@ class Curves(NamedTuple):
         return self._replace(is_pooled=True)
 
     def groups(self) -> list[Group]:
-        """Each setting; or once pooled, those that differ only in their model."""
+        """One group for each setting. Pooling joins those that differ only in their model."""
         found: dict[str, Group] = {}
         for s, setting in enumerate(self.record.settings):
             place = self.record.coordinates(setting)
@@ -89,7 +91,7 @@ class Curves(NamedTuple):
 
     @property
     def axes(self) -> list[str]:
-        """What the groups differ in."""
+        """The names of what the groups differ in."""
         return self.record.swept if self.is_pooled else self.record.axes
 
     def optimum(self, group: Group) -> float:
@@ -104,8 +106,8 @@ class Curves(NamedTuple):
             raise bad_option(f"this experiment has {', '.join(names)}, and no {name!r}")
         return names.index(str(name))
 
-    def group_at(self, setting: Place) -> Group:
-        """By its index, or by its model's name and its swept values."""
+    def group_at(self, setting: SettingChoice) -> Group:
+        """The group with this index, or with this model's name and these swept values."""
         groups = self.groups()
         if isinstance(setting, Integral):
             found = groups[int(setting) :][:1] if int(setting) >= 0 else []

@@ -14,7 +14,7 @@ from rmlang.learners.compiling.user_code import is_users_module
 
 
 def import_learner(path: str) -> object:
-    """`module:Class`, where the module may be in the current folder, or `folder/file.py:Class`."""
+    """Imports `module:Class`, perhaps from the current folder, or `folder/file.py:Class`."""
     module_name, _, class_name = path.rpartition(":")
     folder, file = Path.cwd(), None
     if module_name.endswith(".py"):
@@ -49,7 +49,7 @@ def import_learner(path: str) -> object:
     return getattr(module, class_name)
 
 
-def portable(learner: object, name: str) -> bytes:
+def pickle_for_workers(learner: object, name: str) -> bytes:
     """A pickle that holds the user's own modules by value, since workers may lack the files."""
     import cloudpickle  # type: ignore[import-untyped]
 

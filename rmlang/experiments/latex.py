@@ -4,8 +4,8 @@ import re
 import unicodedata
 from itertools import groupby
 
-from rmlang.experiments.comparison import Table, comparison, headline
 from rmlang.experiments.curves import Curves
+from rmlang.experiments.results_table import Table, headline, results_table
 
 _ESCAPES = {
     **{character: f"\\{character}" for character in "#$%&_{}"},
@@ -28,7 +28,7 @@ _NUMBER = re.compile(r"(± )?(-?(?:\d[\d,]*(?:\.\d+)?|inf))( in [\d,]+ of [\d,]+
 def results_latex(curves: Curves) -> str:
     """The table of results. A setting's coordinates and its optimum stand once for all its rows."""
     setting_columns = len(curves.axes) + bool(curves.axes)
-    return latex_table(comparison(curves, for_paper=True), headline(curves), setting_columns)
+    return latex_table(results_table(curves, for_paper=True), headline(curves), setting_columns)
 
 
 def latex_table(table: Table, comment: str, setting_columns: int) -> str:

@@ -32,7 +32,7 @@ def checked_options(
     episode_limit: object,
     evaluate: object,
 ) -> Options:
-    """Each value may be a number or its text."""
+    """The options, from values that may be numbers or their text."""
     probability = _number(delta)
     if probability is None or not 0 < float(probability) < 1:
         raise bad_option(f"delta must be a number strictly between 0 and 1, not {delta!r}")
@@ -51,7 +51,7 @@ def checked_options(
 
 
 def whole_number(name: str, value: object, least: int = 1, most: int = _MOST) -> int:
-    """`1e5`, `100_000` and `2.5e3` are all whole."""
+    """The value as an integer within bounds. `1e5`, `100_000` and `2.5e3` are all whole."""
     number = _number(value)
     if number is not None and number > most:
         raise bad_option(f"{name} must be at most {most:,}, not {value!r}")

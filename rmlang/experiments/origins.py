@@ -15,7 +15,7 @@ from rmlang.learners.step_learner import StepLearner
 
 
 def built_in_text(algorithm: Algorithm) -> str | None:
-    """As the built-in learner from which the fewest options differ, if only options do."""
+    """The shortest text such as `l1(scale=0.5)` for the algorithm, if it is a built-in one."""
     calls = []
     for name, entry in BUILT_IN.items():
         other = entry.algorithm
@@ -39,7 +39,7 @@ def origin_of(algorithm: Algorithm) -> str:
 
 
 def plain_options(algorithm: Algorithm) -> dict[str, object]:
-    """Its options, in a form that JSON can hold."""
+    """The algorithm's options, in a form that JSON can hold."""
 
     def plain(value: Any) -> object:
         value = value.tolist() if isinstance(value, np.ndarray) else value
@@ -51,7 +51,7 @@ def plain_options(algorithm: Algorithm) -> dict[str, object]:
 
 
 def digest_of(algorithm: Algorithm) -> str | None:
-    """Of the user's own code in it, if it has any."""
+    """A digest of the user's own code in the algorithm, if it has any."""
     if built_in_text(algorithm):
         return None
     kind = _kind(algorithm)

@@ -6,13 +6,15 @@ import numpy as np
 
 from rmlang.arrays import Int64s
 from rmlang.diagnostics import Diagnostic
-from rmlang.experiments.record import Record
+from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.runs import Batch
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 
 
 class Plan(NamedTuple):
-    record: Record
+    """An experiment whose models are solved and whose learners are prepared."""
+
+    record: ExperimentRecord
     conditions: list[Conditions]  # by setting
     # These are by setting and algorithm.
     algorithms: dict[tuple[int, int], Algorithm]
@@ -27,6 +29,8 @@ class Plan(NamedTuple):
 
 
 class Sink(Protocol):
+    """Takes the finished runs, and the progress of those under way, from an executor."""
+
     def accept(self, batch: Batch) -> None: ...
 
     def report(self, steps_under_way: int) -> None: ...

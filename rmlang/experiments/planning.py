@@ -10,22 +10,14 @@ from attrs import evolve
 from rmlang import limits
 from rmlang.diagnostics import Diagnostic, RmlangError, bad_option
 from rmlang.experiments.algorithms import Choices, resolve_algorithms, with_swept_options
-from rmlang.experiments.learnable import require_no_traps
 from rmlang.experiments.options import Options
 from rmlang.experiments.origins import plain_options
 from rmlang.experiments.plan import Plan
-from rmlang.experiments.record import (
-    MODEL,
-    Configuration,
-    Definition,
-    Record,
-    Setting,
-    checkpoints,
-    require_room,
-    require_room_for_policies,
-)
+from rmlang.experiments.record import MODEL, Configuration, ExperimentRecord, ModelRecord, Setting
 from rmlang.experiments.recorded_model import record_model
+from rmlang.experiments.sizes import checkpoints, require_room, require_room_for_policies
 from rmlang.experiments.sweep import Point, split_point
+from rmlang.experiments.traps import require_no_traps
 from rmlang.learners.algorithm import Algorithm, Conditions
 from rmlang.learners.catalogue import guarantee
 from rmlang.learners.ucrl import UCRL
@@ -66,7 +58,7 @@ def plan_experiment(
     limits.SWEEP_SETTINGS.require(len(named) * len(points), "the experiment")
     require_room(len(named) * len(points), len(chosen), options.runs, len(steps))
 
-    definitions, conditions, settings = [], [], list[Setting]()
+    model_records, conditions, settings = [], [], list[Setting]()
     configured, runners, repeats, feasible = {}, {}, {}, {}
     warnings: dict[str, Diagnostic] = {}
     for m, (name, build) in enumerate(named.items()):
@@ -96,19 +88,19 @@ def plan_experiment(
                 feasible[s] = model.feasible
             for warning in model.optimum.warnings:
                 warnings.setdefault(f"{m} {warning.render()}", _named(warning, which | params))
-        definitions.append(record_model(name, [model for model, _ in models.values()]))
+        model_records.append(record_model(name, [model for model, _ in models.values()]))
 
-    only = Definition("", "", "", [], None) if is_several else definitions[0]
-    record = Record(
+    only = ModelRecord("", "", "", [], None) if is_several else model_records[0]
+    record = ExperimentRecord(
         *only[1:],
         swept=list(points[0]),
         settings=settings,
-        algorithms=[each.entrant for each in chosen],
+        algorithms=[each.record for each in chosen],
         options=options,
         checkpoints=steps,
         versions=_versions(),
         warnings=[warning.message for warning in warnings.values()],
-        models=definitions if is_several else None,
+        models=model_records if is_several else None,
     )
     _require_distinct(record)
     _require_one_kind_of_objective(record)
@@ -142,7 +134,7 @@ def _named(diagnostic: Diagnostic, point: dict[str, object]) -> Diagnostic:
     )
 
 
-def _require_distinct(record: Record) -> None:
+def _require_distinct(record: ExperimentRecord) -> None:
     seen = set()
     for name in map(record.setting_name, record.settings):
         if name in seen:
@@ -150,7 +142,7 @@ def _require_distinct(record: Record) -> None:
         seen.add(name)
 
 
-def _require_one_kind_of_objective(record: Record) -> None:
+def _require_one_kind_of_objective(record: ExperimentRecord) -> None:
     """Regret means something else under each kind, so the results could not be compared."""
     kinds = dict.fromkeys(objective.split()[0] for objective in record.objectives)
     if len(kinds) > 1:

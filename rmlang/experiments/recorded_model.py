@@ -11,7 +11,7 @@ from attrs import astuple
 
 from rmlang.check.loader import load, load_objective
 from rmlang.diagnostics import Source, Span, bad_option, error
-from rmlang.experiments.record import Definition, Record, Setting, SourceFile
+from rmlang.experiments.record import ExperimentRecord, ModelRecord, Setting, SourceFile
 from rmlang.files import shipped_folder
 from rmlang.model.compose import build_task
 from rmlang.model.explore import build_world
@@ -19,12 +19,12 @@ from rmlang.model.task import Task
 from rmlang.solved_model import SolvedModel
 
 
-def record_model(name: str, models: list[SolvedModel]) -> Definition:
+def record_model(name: str, models: list[SolvedModel]) -> ModelRecord:
     """What the record keeps of one spec, given its model at each point of the sweep."""
     task, specs = models[-1].task, [model.spec for model in models if model.spec]
     sources = _relative([source for spec in specs for source in spec.sources])
     digest = None if specs else _digest(task)
-    return Definition(name, task.world.name, task.machine.name, sources, digest)
+    return ModelRecord(name, task.world.name, task.machine.name, sources, digest)
 
 
 def _relative(sources: Sequence[Source]) -> list[SourceFile]:
@@ -53,22 +53,22 @@ def _digest(task: Task) -> str:
     return digest.hexdigest()
 
 
-def recorded_task(record: Record, setting: Setting, given: Task | None) -> Task:
+def recorded_task(record: ExperimentRecord, setting: Setting, given: Task | None) -> Task:
     """The task of a setting. If the record has no spec, it must be `given`, and is checked."""
-    definition = record.definition(setting)
-    if definition.sources:
+    recorded = record.model_of(setting)
+    if recorded.sources:
         return rebuild_model(record, setting).task
     if given is None:
         raise bad_option("this model was put together in Python, so give it to `draw` as `model=`")
-    if _digest(given) != definition.model_digest:
+    if _digest(given) != recorded.model_digest:
         raise bad_option("this is not the model that the runs were made on")
     return given
 
 
-def rebuild_model(record: Record, setting: Setting) -> SolvedModel:
+def rebuild_model(record: ExperimentRecord, setting: Setting) -> SolvedModel:
     """Compiles the record's copy of the spec, and checks that it still has the recorded value."""
-    definition = record.definition(setting)
-    root, *others = (Source(*source) for source in definition.sources)
+    recorded = record.model_of(setting)
+    root, *others = (Source(*source) for source in recorded.sources)
     # A shipped spec, or one imported by an absolute path, is known by its last part alone.
     copies = {Path(source.name).name: source for source in others}
     copies |= {os.path.normpath(source.name): source for source in others}
@@ -79,7 +79,7 @@ def rebuild_model(record: Record, setting: Setting) -> SolvedModel:
             raise error("unreadable", f"the record has no {path.name}", wanted_at)
         return copy
 
-    spec = load(root, setting.spec_params, definition.world, definition.machine, read)
+    spec = load(root, setting.spec_params, recorded.world, recorded.machine, read)
     assert spec.world is not None
     assert spec.machine is not None
     task = build_task(build_world(spec.world), spec.machine)

@@ -2,15 +2,16 @@
 
 import shlex
 
-from rmlang.experiments.calls import answers_to, split_call
+from rmlang.experiments.calls import is_called, split_call
 from rmlang.experiments.folder import SPEC_COPY
-from rmlang.experiments.record import Record, param_text
+from rmlang.experiments.record import ExperimentRecord
+from rmlang.experiments.text import param_text
 
 
-def repeat_command(record: Record) -> str | None:
-    """To be run in its folder. A model or a learner that was put together in Python has none."""
+def repeat_command(record: ExperimentRecord) -> str | None:
+    """The command to run in the experiment's folder, or None if a part was made in Python."""
     sweeps = {key: _swept_as(record, key) for key in record.swept}
-    is_from_python = any(entrant.origin.startswith("<") for entrant in record.algorithms)
+    is_from_python = any(algorithm.origin.startswith("<") for algorithm in record.algorithms)
     if is_from_python or not record.sources or None in sweeps.values():
         return None
     words = ["rmlang", "learn", f"{SPEC_COPY}/{record.sources[0].name}"]
@@ -25,8 +26,8 @@ def repeat_command(record: Record) -> str | None:
             words += ["-p", f"{name}={texts[0]}"]
     for name in record.swept:
         words += ["--sweep", f"{sweeps[name]}={','.join(values[name])}"]
-    for entrant in record.algorithms:
-        words += ["--algo", entrant.origin]
+    for algorithm in record.algorithms:
+        words += ["--algo", algorithm.origin]
     if record.is_episodic and len({setting.objective for setting in record.settings}) == 1:
         words += ["--objective", record.settings[0].objective]
     for name, value in record.options._asdict().items():
@@ -36,13 +37,13 @@ def repeat_command(record: Record) -> str | None:
     return shlex.join(words)
 
 
-def _swept_as(record: Record, key: str) -> str | None:
+def _swept_as(record: ExperimentRecord, key: str) -> str | None:
     """The command calls each learner by its origin, so a swept option may need another name."""
     name, _, option = key.rpartition(".")
     if not name:
         return key
-    meant = [each for each in record.algorithms if answers_to(each.name, name)]
+    meant = [each for each in record.algorithms if is_called(each.name, name)]
     for new in name, *(split_call(each.origin)[0] for each in meant):
-        if meant == [each for each in record.algorithms if answers_to(each.origin, new)]:
+        if meant == [each for each in record.algorithms if is_called(each.origin, new)]:
             return None if any(f"{option}=" in each.origin for each in meant) else f"{new}.{option}"
     return None

@@ -11,7 +11,7 @@ from rmlang.experiments.curves import Curves, LastPolicies
 from rmlang.experiments.folder import Folder
 from rmlang.experiments.options import whole_number
 from rmlang.experiments.plan import Plan, Sink
-from rmlang.experiments.record import Record
+from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.runs import Batch, Key, busy_seconds
 from rmlang.experiments.threads import run_on_threads
 from rmlang.solved_model import Progress
@@ -55,20 +55,20 @@ def run_experiment(
                 folder.adopt_extension()
                 return curves
     curves = folder.load()
-    folder.discard_parts()
+    folder.saved_runs.discard()
     return curves
 
 
 class _Collector:
     """Gathers finished runs into the curves, and saves them in the folder if there is one."""
 
-    def __init__(self, record: Record, progress: Progress, folder: Folder | None) -> None:
+    def __init__(self, record: ExperimentRecord, progress: Progress, folder: Folder | None) -> None:
         self._curves = Curves.blank(record)
         self._periods = np.zeros((*record.shape, 2))
         self._done = np.zeros(record.shape, bool)
         self._earlier_seconds = np.zeros(record.shape[:2])
         self._progress, self._folder = progress, folder
-        for batch in folder.saved_batches() if folder else ():
+        for batch in folder.saved_runs.batches() if folder else ():
             self._enter(batch)
 
     def take_over(self, earlier: Curves) -> None:
@@ -105,7 +105,7 @@ class _Collector:
 
     def accept(self, batch: Batch) -> None:
         if self._folder:
-            self._folder.save_batch(batch)
+            self._folder.saved_runs.save(batch)
         self._enter(batch)
 
     def report(self, steps_under_way: int) -> None:

@@ -13,12 +13,16 @@ Key = tuple[int, int, int]  # setting, algorithm, run
 
 
 class Finished(NamedTuple):
+    """One run, with the times at which it began and ended."""
+
     key: Key
     period: tuple[float, float]
     measures: Measures
 
 
 class Batch(NamedTuple):
+    """Several finished runs, as flat arrays."""
+
     keys: Int64s  # [runs, 3]
     periods: Floats  # [runs, 2]: when each began and ended, in seconds since the epoch
     measures: Measures  # Each is flat, with one run's after another's.

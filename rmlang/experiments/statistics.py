@@ -1,4 +1,4 @@
-"""Means over runs with Student-t intervals, and quartiles. SciPy is too slow to import."""
+"""Means over runs with Student-t intervals, and quartiles."""
 
 import math
 from functools import cache
@@ -39,7 +39,7 @@ class Sample(NamedTuple):
         return self.quantile(0.5)
 
     def quantile(self, share: float) -> Floats:
-        """As NumPy's, which gives NaN where this gives −inf."""
+        """The quantile as NumPy interpolates it, but with −inf where NumPy would give NaN."""
         runs = np.sort(self.runs, axis=0)
         place, weight = divmod(share * (len(runs) - 1), 1)
         found = runs[int(place)]

@@ -29,6 +29,7 @@ class Difference(NamedTuple):
 
 
 def difference(curves: Curves, group: Group, first: str, second: str, measure: str) -> Difference:
+    """The first algorithm's final measure less the second's, paired by run."""
     measures = [name for name in curves.record.columns if name != "episodes"]
     if measure not in measures:
         raise bad_option(f"these results can compare {', '.join(measures)}, and not {measure!r}")
@@ -98,10 +99,10 @@ def _figures(samples: dict[str, Sample]) -> dict[str, Any]:
 
 
 def _common(values: list[Any]) -> Any:
-    """What pooled settings share, or None."""
+    """The value that all pooled settings share, or else None."""
     return values[0] if values and values.count(values[0]) == len(values) else None
 
 
 def finite(value: float | Floats) -> float | None:
-    """JSON has no other numbers."""
+    """The value, or None if it is infinite or NaN, which JSON cannot hold."""
     return float(value) if math.isfinite(value) else None

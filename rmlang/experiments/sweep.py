@@ -45,7 +45,7 @@ def _values(name: str, values: object) -> Sequence[object]:
 
 
 def _parsed(name: str, text: str) -> Sequence[object]:
-    """`6,12,20`, `2..5`, or `[0.1, 0.9],[0.5, 0.5]`. Each value is read as `-p` reads it."""
+    """Splits `6,12,20`, `2..5` or `[0.1, 0.9],[0.5, 0.5]` into values that `-p` could take."""
     if ends := re.fullmatch(r"\s*(-?\d{1,18})\s*\.\.\s*(-?\d{1,18})\s*", text):
         return range(int(ends[1]), int(ends[2]) + 1)
     values, depth = [""], 0

@@ -28,11 +28,13 @@ def run_on_threads(plan: Plan, keys: list[Key], sink: Sink, jobs: int | None) ->
 
 
 def thread_count(jobs: int | None, run_bytes: int) -> int:
-    """Unless `jobs` says otherwise, the runs under way together stay within one run's limit."""
+    """How many runs go at once. Without `jobs`, they share the memory limit of one run."""
     return max(1, min(core_count(), jobs or limits.LEARNER_BYTES.most // max(run_bytes, 1)))
 
 
 class _Pool:
+    """Threads that take runs from one queue, until it is empty or one of them fails."""
+
     def __init__(self, plan: Plan, keys: list[Key], sink: Sink) -> None:
         self._plan, self._sink = plan, sink
         self._groups = dict.fromkeys(key[:2] for key in keys)

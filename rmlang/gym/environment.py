@@ -18,7 +18,7 @@ from rmlang.simulation.step import draw_counterfactuals, draw_first, draw_respon
 
 
 class SpecEnv(gymnasium.Env[Any, Any]):
-    """Observations and actions are numbered as in `model.world`.
+    """A spec as an environment. Observations and actions are numbered as in `model.world`.
 
     A step into a final state is `terminated`. Nothing truncates an episode. With `flat`, an
     observation is one vector: one-hot in the machine's state, and then in the world's observation,

@@ -23,7 +23,7 @@ METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps":
 
 
 class Presentation:
-    """Spaces, observations, labels, shaping and frames.
+    """The spaces, observations, labels, shaping and frames of a model's environments.
 
     States and observations are numbers or arrays that broadcast, except in `frame`.
     """
@@ -73,7 +73,7 @@ class Presentation:
         return features.reshape(*state.shape, self._width)
 
     def encode_one(self, state: int, observation: int) -> Any:
-        """The same for two numbers, many times faster."""
+        """`encode` for a single pair, which is many times faster."""
         if not self.flat:
             return {"observation": observation, "machine_state": state}
         features = np.zeros(self._width, np.float32)

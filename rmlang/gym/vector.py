@@ -25,7 +25,7 @@ from rmlang.simulation.step import new_key
 
 
 class SpecVectorEnv(VectorEnv[Any, Any, Any]):
-    """What `SyncVectorEnv` gives on `SpecEnv`s with the same options, seeds and step limit."""
+    """Many copies of a `SpecEnv`, which take the same steps as in a `SyncVectorEnv`."""
 
     metadata = METADATA | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
@@ -78,7 +78,10 @@ class SpecVectorEnv(VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        """Copy i gets `seed + i`, or `seed[i]`. `options["reset_mask"]` resets only some."""
+        """Resets the copies. Copy i gets `seed + i`, or `seed[i]`.
+
+        `options["reset_mask"]` resets only some.
+        """
         chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
         if chosen.shape != (self.num_envs,) or chosen.dtype != np.bool_:
             raise bad_option(f"`reset_mask` must be an array of {self.num_envs} truth values")

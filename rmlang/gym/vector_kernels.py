@@ -40,7 +40,7 @@ def step_copies(
     other_targets: Int64s,
     other_rewards: Floats,
 ) -> None:
-    """A copy whose episode has `ended` restarts, and its outputs are left as they are.
+    """Steps each copy. One whose episode has `ended` restarts, and its outputs are left alone.
 
     The last two are [copies, Q] for counterfactuals, or have no columns.
     """

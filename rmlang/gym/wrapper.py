@@ -166,7 +166,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         return steps
 
     def _seed(self, seed: int | None) -> None:
-        """Streams of their own, so that none changes the environment's draws or another's."""
+        """Seeds the machine's own random streams, so that its draws change no others."""
         (rng,) = np.random.default_rng(seed).spawn(1)
         self._key, self._time = new_key(rng), 0
         self._counterfactual_keys = [

@@ -30,6 +30,7 @@ Labeller: TypeAlias = Callable[[Transition], Iterable[str] | None]
 
 
 def as_labeller(labels: Labeller) -> Labeller:
+    """Checks that `labels` is a function of one step."""
     if not callable(labels):
         message = f"`labels` must be a function of one step, and not a {type(labels).__name__}"
         hint = 'as in: lambda step: {"goal": step.next_observation == 15}'

@@ -27,7 +27,7 @@ class Outcome(NamedTuple):
 
 
 class Table:
-    """`env.P[o][a]`, a list of (probability, o', reward, terminated).
+    """An environment's `P[o][a]`, which is a list of (probability, o', reward, terminated).
 
     Learners must not see which steps are possible, so outcomes are extended to all triples in the
     simplest way that fits: as a function of o', or else of (o, a), or else with a default.
@@ -57,7 +57,7 @@ class Table:
         self._default = Outcome(usual[0][0] if usual else 0.0, False)
 
     def fields(self, *triple: int) -> tuple[Any, ...]:
-        """Those of a `Transition`. Its environment is at the arrival until the next call."""
+        """The fields of a `Transition`. Its environment is at the arrival until the next call."""
         self._env.s = triple[2]  # where a toy-text environment keeps its state
         return *triple, *self._outcomes.get(triple[self.decided_by], self._default), {}, self._env
 

@@ -25,13 +25,15 @@ from rmlang.verify.findings import named, warning, without_flood
 
 
 class Imported(NamedTuple):
+    """A task file as a machine, and as the text of a spec."""
+
     machine: Machine
     text: str
     warnings: list[Diagnostic]  # what was decided on the file's behalf
 
 
 def import_task(source: Source, dialect: str | None = None) -> Imported:
-    """Without a dialect, the file's form chooses one."""
+    """Converts a task file. Without a dialect, the file's form chooses one."""
     task = read_task_file(source)
     chosen = dialect_of(task, dialect)
     conversion = _Conversion(task, chosen)

@@ -8,6 +8,8 @@ from rmlang.ir.formulas import TRUE
 
 
 class Dialect(NamedTuple):
+    """One project's way of reading a task file."""
+
     name: str
     stays: bool  # if no edge matches; else the episode ends
     reward_1_ends: bool = False  # whether a state that is entered with reward 1 is terminal
@@ -47,6 +49,7 @@ def entered_with_reward_1(edges: list[TaskEdge]) -> set[int]:
 
 
 def terminal_states(task: TaskFile, dialect: Dialect) -> set[int]:
+    """The states that the file lists as terminal, and those that the dialect makes so."""
     terminals = task.terminals
     if terminals is None:
         leaving = edges_by_source(task.edges)

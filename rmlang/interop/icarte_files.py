@@ -31,13 +31,15 @@ _REWARD_FUNCTIONS = {
 
 
 class Payment(NamedTuple):
-    """Uniform in `centre` ± `spread`."""
+    """A reward that is uniform in `centre` ± `spread`."""
 
     centre: float
     spread: float = 0.0
 
 
 class TaskEdge(NamedTuple):
+    """One edge of a task file."""
+
     source: int
     target: int
     formula: Formula
@@ -47,6 +49,8 @@ class TaskEdge(NamedTuple):
 
 
 class TaskFile(NamedTuple):
+    """What a task file says, before any dialect is applied."""
+
     start: int
     start_span: Span
     terminals: set[int] | None  # None in the older format
@@ -98,7 +102,7 @@ def _body(lines: Iterable["_Line"], of_events: bool) -> tuple[set[int] | None, l
 
 
 def _with_events(task: TaskFile) -> TaskFile:
-    """Names are taken as written. Beside tuples, a lone name is a tuple of one."""
+    """The task with its edges read as events. Beside tuples, a lone name is a tuple of one."""
 
     def events(edge: TaskEdge) -> tuple[str, ...] | None:
         if isinstance(edge.written, tuple):
@@ -116,7 +120,7 @@ def _with_events(task: TaskFile) -> TaskFile:
 
 
 def _strings(node: ast.expr) -> list[str] | None:
-    """Those of a string, or of a tuple or list that has nothing else."""
+    """The strings in a string literal, or in a tuple or list that has nothing else."""
     items = node.elts if isinstance(node, ast.Tuple | ast.List) else [node]
     found = [i.value for i in items if isinstance(i, ast.Constant) and isinstance(i.value, str)]
     return found if len(found) == len(items) else None

@@ -15,12 +15,12 @@ def is_event(text: str) -> bool:
 
 
 def exactly(events: Collection[str], known: Collection[str]) -> Formula:
-    """These events hold, and no other of the known ones does."""
+    """The formula that these events hold, and no other of the known ones."""
     return conjunction(Holds(name) if name in events else negation(Holds(name)) for name in known)
 
 
 def parse_formula(text: str, span: Span) -> Formula:
-    """An empty formula always holds. A faulty one raises `ValueError` with the cause."""
+    """Reads a guard. An empty one always holds, and a faulty one raises `ValueError`."""
     if not text.strip():
         return TRUE
     tokens = ["", *re.findall(r"\w+|\S", text)[::-1]]

@@ -12,7 +12,7 @@ Effect: TypeAlias = tuple[int, Payment]  # the next state, and what the step pay
 
 
 class Matching:
-    """Its sets of label sets are diagrams."""
+    """One state's edges, split into disjoint regions of label sets, as decision diagrams."""
 
     def __init__(self, diagrams: Diagrams, edges: Iterable[TaskEdge]) -> None:
         self._diagrams = diagrams

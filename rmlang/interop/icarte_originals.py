@@ -47,7 +47,7 @@ class OriginalCode:
             self._its_terminals = terminals | {_END}
 
     def differences(self, matchings: dict[int, Matching]) -> Iterator[Diagnostic]:
-        """`matchings` has what the file says of each state that is not terminal."""
+        """Warnings of where the code departs from `matchings`, which is what the file says."""
         for state, matching in matchings.items():
             if state in self._leaving and state not in self._its_terminals:
                 yield from self._in_state(state, matching)

@@ -22,7 +22,7 @@ class _Range(NamedTuple):
 
 
 class Cases:
-    """What an expression gives on a valuation that is no state is left open."""
+    """Writes expressions that are right in the given states, and arbitrary elsewhere."""
 
     def __init__(self, names: Sequence[str], states: Int64s) -> None:
         self._names = names

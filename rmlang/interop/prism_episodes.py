@@ -13,7 +13,10 @@ ENDED = "ended"
 
 
 class Episodes:
-    """In `rows`, successor S + i is end i: a final state, or last the stop that discounts."""
+    """A task's transitions, with the ends of an episode as states of their own.
+
+    In `rows`, successor S + i is end i: a final state, or last the stop that discounts.
+    """
 
     def __init__(self, task: Task, objective: Objective) -> None:
         product, size = task.product, len(task.product.states)

@@ -42,12 +42,12 @@ def _spelt(character: str) -> str:
 
 
 def comment(text: str) -> str:
-    """One line, whatever is in the text."""
+    """The text as a comment of one line, whatever is in it."""
     return "// " + "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def number(value: float) -> str:
-    """To 15 digits, which drops the noise of binary arithmetic. PRISM's integers have 32 bits."""
+    """A number to 15 digits, without the noise of binary arithmetic. Integers have 32 bits."""
     text = f"{value + 0.0:.15g}"
     return f"{text}.0" if abs(value) >= 2**31 and text.lstrip("-").isdigit() else text
 

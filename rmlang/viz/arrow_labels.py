@@ -19,6 +19,8 @@ _SIDES = np.array([(x, y) for x in (0, -0.5, 0.5, -1, 1) for y in (1, -1)] + [(-
 
 
 class Box(NamedTuple):
+    """A rectangle, by its centre."""
+
     centre: Floats
     half: Floats  # of its width and height
 
@@ -64,7 +66,7 @@ def place_labels(
 
 
 def distances(centres: Floats, half: Floats, points: Floats) -> Floats:
-    """[centres, points]: from a box at each centre to each point."""
+    """The distance [centres, points] from a box at each centre to each point."""
     across, up = (
         np.maximum(np.abs(centres[:, axis, None] - points[:, axis]) - half[axis], 0)
         for axis in (0, 1)
@@ -74,7 +76,7 @@ def distances(centres: Floats, half: Floats, points: Floats) -> Floats:
 
 
 def _candidates(label: Box, arrow: Floats) -> tuple[Floats, Floats]:
-    """Centres at which it just clears the arrow, with a small cost for being off its middle."""
+    """The centres at which a label just clears its arrow, with a cost for being off its middle."""
     given = int(distances(label.centre[None], np.zeros(2), arrow).argmin())
     touched = arrow[max(0, given - _REACH) : given + _REACH : 2]
     centres = (touched[:, None] + _SIDES * (label.half + _GAP)).reshape(-1, 2)

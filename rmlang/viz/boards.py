@@ -12,21 +12,21 @@ from rmlang.arrays import Bools, Int64s
 from rmlang.ir.world import Grid
 from rmlang.model.world import World, describe_valuation
 from rmlang.viz.canvas import Canvas, Point
-from rmlang.viz.ink import (
+from rmlang.viz.label_places import label_places
+from rmlang.viz.legend import Entry
+from rmlang.viz.theme import (
     BLUE,
     FAINT,
     GREY,
-    MASONRY,
     MUTED,
     RULE,
     SHADE,
     WALL,
+    WALL_FILL,
     Hue,
     hue,
     text_width,
 )
-from rmlang.viz.label_places import label_places
-from rmlang.viz.legend import Entry
 
 SQUARE = 26
 _WALL_WIDTH = 2.2
@@ -37,7 +37,7 @@ _LONGEST_STRIP, _WRAPPED_STRIP = 40, 25
 
 
 class Board:
-    """Square `square[o]` shows observation o. Squares are numbered row by row."""
+    """A layout in which `square[o]` shows observation o. Squares are numbered row by row."""
 
     def __init__(self, world: World, rows: int, columns: int, axes: tuple[int, ...]) -> None:
         limits.DRAWN_SQUARES.require(rows * columns, f"the drawing of `{world.name}`", world.span)
@@ -131,7 +131,7 @@ class Map(Board):
         up, right, down, left = np.moveaxis(self.grid.is_blocked, 2, 0) & ~self.grid.is_wall
         level = np.pad(up, ((0, 1), (0, 0))) | np.pad(down, ((1, 0), (0, 0)))
         upright = np.pad(left, ((0, 0), (0, 1))) | np.pad(right, ((0, 0), (1, 0)))
-        self._fill(canvas, corner, self.grid.is_wall, MASONRY)
+        self._fill(canvas, corner, self.grid.is_wall, WALL_FILL)
         reach = _WALL_WIDTH / 2
         for row, first, length in _runs(level):
             x, y = self._point(corner, row, first)
@@ -142,7 +142,10 @@ class Map(Board):
 
 
 class Chart(Board):
-    """The variable with the most values runs across, and the next one down."""
+    """A board for a world with no grid.
+
+    The variable with the most values runs across, and the next one down.
+    """
 
     def __init__(self, world: World) -> None:
         values = [np.unique(column) for column in world.valuations.T]
@@ -184,7 +187,7 @@ class Chart(Board):
 
 
 def value_name(world: World, variable: int, value: int) -> str:
-    """Such as `key=true`."""
+    """A variable with its value, such as `key=true`."""
     return describe_valuation((world.variables[variable],), np.array([value]))
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 
 import graphviz
 
-from rmlang.viz.ink import FONT, INK, Line, markup, text_width
 from rmlang.viz.rendering import Drawing
+from rmlang.viz.theme import FONT, TEXT_COLOUR, Line, markup, text_width
 
 Point = tuple[float, float]
 
@@ -17,6 +17,8 @@ _CORNERS = ((1, -1), (1, 1), (-1, 1), (-1, -1))  # clockwise from the top right
 
 
 class Canvas:
+    """A picture that is painted shape by shape."""
+
     def __init__(self) -> None:
         self._graph = graphviz.Graph(
             "map", node_attr={"shape": "plain", "fontname": FONT}, graph_attr={"layout": "nop2"}
@@ -51,11 +53,13 @@ class Canvas:
     def line(self, start: Point, end: Point, colour: str, width: float) -> None:
         self._draw(f"L {_path([start, end])}", _CLEAR, colour, width)
 
-    def text(self, x: float, y: float, text: str, size: float, colour: str = INK) -> None:
+    def text(self, x: float, y: float, text: str, size: float, colour: str = TEXT_COLOUR) -> None:
         """One line around a centre."""
         self._place(x, y, markup([Line(text, colour, size)]))
 
-    def caption(self, left: float, y: float, text: str, size: float, colour: str = INK) -> None:
+    def caption(
+        self, left: float, y: float, text: str, size: float, colour: str = TEXT_COLOUR
+    ) -> None:
         """One line that begins at `left`."""
         width = round(text_width(text, size)) + 2
         cell = f'<td align="left" width="{width}">{markup([Line(text, colour, size)])[1:-1]}</td>'

@@ -15,11 +15,12 @@ _VIEWS = ("machine", "unfolded", "world", "product", "policy")
 
 
 def draw_world(world: World) -> Drawing:
+    """A map of a grid world, or a graph of any other."""
     return world_map(world, world.grid) if world.grid else world_graph(world)
 
 
 def draw_task(task: Task, view: str, policy: Callable[[], Int64s], where: Where) -> Drawing:
-    """`policy()` has an action for each state of the product. `where` keeps only some panels."""
+    """One view of a task. `policy()` gives each product state's action, if the view needs it."""
     if view not in _VIEWS:
         hint = did_you_mean(str(view), _VIEWS) or f"the views are {', '.join(_VIEWS)}"
         raise error("no-such-view", f"there is no view `{view}`", hint=hint)

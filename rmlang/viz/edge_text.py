@@ -10,7 +10,7 @@ from rmlang.ir.machine import Edge, Machine, Rank, Reward
 from rmlang.logic.expression_text import AND, NOT, OR, Text, expression_text, value_text
 from rmlang.logic.guards import fold
 from rmlang.logic.printing import guard_text, number_text, reward_text
-from rmlang.viz.ink import GREEN, GREY, ORANGE, RED, Hue, Line
+from rmlang.viz.theme import GREEN, GREY, ORANGE, RED, Hue, Line
 
 _LINE_LENGTH = 40
 _NOTE_LENGTH = 60
@@ -18,7 +18,7 @@ _RELATIONS = {" <= ": " ≤ ", " >= ": " ≥ ", " != ": " ≠ "}
 
 
 def reward_hue(reward: Reward) -> Hue:
-    """Green for a gain, red for a cost, grey for nothing, and orange if it varies."""
+    """An edge's colour: green for a gain, red for a cost, grey for 0, and orange if it varies."""
     amount = reward.arguments[0]
     if reward.distribution != "constant" or not isinstance(amount, Constant):
         return ORANGE
@@ -26,6 +26,7 @@ def reward_hue(reward: Reward) -> Hue:
 
 
 def label_in_words(machine: Machine, edge: Edge, outcome: Edge) -> list[Line]:
+    """An edge's label as the language writes it."""
     texts = [_guard(edge), *_clauses(machine, edge, outcome)]
     lines = [Line(part) for text in texts for part in _wrapped(text)]
     if (colour := reward_hue(outcome.reward)) != GREY:
@@ -34,7 +35,7 @@ def label_in_words(machine: Machine, edge: Edge, outcome: Edge) -> list[Line]:
 
 
 def label_in_signs(machine: Machine, edge: Edge, outcome: Edge) -> list[Line]:
-    """⟨guard, reward⟩, above what else the edge has."""
+    """An edge's label as a paper writes it: ⟨guard, reward⟩, above what else the edge has."""
     guard = _guard(edge) if edge.rank >= Rank.OTHERWISE else fold(edge.guard, _in_signs).text
     texts = [f"⟨{guard}, {_amount(outcome.reward)}⟩"]
     for clause in _clauses(machine, edge, outcome):
@@ -56,7 +57,7 @@ def edge_lines(machine: Machine, state: int) -> list[str]:
 
 
 def statement_lines(machine: Machine, has_variables: bool) -> Iterator[Line]:
-    """What is no edge: `always` rewards, and the variables of a machine that is not unfolded."""
+    """The lines below a graph: `always` rewards, and the variables if they are not unfolded."""
     for variable in machine.variables if has_variables else ():
         kind = "bool" if variable.type == "bool" else f"{variable.low}..{variable.high}"
         if isinstance(variable.type, Enum):
@@ -125,7 +126,7 @@ def _expression(expression: Expression) -> str:
 
 
 def _shortened(text: str) -> str:
-    """With numbers that were computed cut to six digits, and without the middle of a table."""
+    """The text with computed numbers cut to six digits, and without the middle of a table."""
 
     def rounded(found: re.Match[str]) -> str:
         exact = f"{float(found[0]):.12g}"

@@ -9,7 +9,7 @@ from rmlang.ir.world import Grid
 from rmlang.model.world import World
 from rmlang.viz.boards import Map, value_name
 from rmlang.viz.canvas import Canvas
-from rmlang.viz.ink import BLUE, INK, MUTED, RULE, WHITE, text_width
+from rmlang.viz.theme import BLUE, MUTED, RULE, TEXT_COLOUR, WHITE, text_width
 
 Pixels = np.ndarray[tuple[int, ...], np.dtype[np.uint8]]
 
@@ -72,7 +72,7 @@ class PixelFrames:
             nowhere = np.zeros(board.rows * board.columns, dtype=bool)
             square = int(board.square[observation])
             board.paint(canvas, (0, 0), nowhere, np.arange(len(nowhere)) == square)
-            canvas.circle(*board.centre((0, 0), square), 7, INK, WHITE)
+            canvas.circle(*board.centre((0, 0), square), 7, TEXT_COLOUR, WHITE)
             top += 8
 
         gauges = [(self._states[state], state, len(self._states))]

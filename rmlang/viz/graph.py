@@ -5,9 +5,9 @@ from functools import partial
 from typing import NamedTuple
 
 from rmlang import limits
-from rmlang.viz.ink import INK, Hue, Line
-from rmlang.viz.layout import Arrow, Node, Parts, lay_out
+from rmlang.viz.layout import Arrow, GraphParts, Node, lay_out
 from rmlang.viz.rendering import Drawing
+from rmlang.viz.theme import TEXT_COLOUR, Hue, Line
 from rmlang.viz.tikz import tikz_picture
 
 
@@ -16,11 +16,11 @@ class _Arrow(NamedTuple):
     target: int
     lines: Sequence[Line]
     in_paper: Sequence[Line]
-    look: dict[str, str]
+    attributes: dict[str, str]
 
 
 class Graph:
-    """Nodes are numbered, so that no name reaches Graphviz except as a label."""
+    """A graph being built. Nodes are numbered, so a name reaches Graphviz only as a label."""
 
     def __init__(self, subject: str, nodes: int, arrows: int, hint: str) -> None:
         self._subject, self._hint = f"{subject}, with {nodes:,} nodes and {arrows:,} arrows,", hint
@@ -32,17 +32,19 @@ class Graph:
         self._aligned: list[tuple[str, str]] = []
         self._caption: list[Line] = []
 
-    def node(self, number: int, lines: Iterable[Line], colour: Hue, **look: str) -> None:
-        look = {"shape": "box", "style": "rounded,filled", "width": "0.5"} | look
-        look |= {"color": colour.strong, "fillcolor": colour.tint}
-        self._nodes.append(Node(str(number), list(lines), look))
+    def node(self, number: int, lines: Iterable[Line], colour: Hue, **attributes: str) -> None:
+        attributes = {"shape": "box", "style": "rounded,filled", "width": "0.5"} | attributes
+        attributes |= {"color": colour.strong, "fillcolor": colour.tint}
+        self._nodes.append(Node(str(number), list(lines), attributes))
 
     def start(self, number: int, title: str = "") -> None:
-        """Its arrow comes from a dot, or from the title."""
+        """Marks a start node with an arrow from a dot, or from the title."""
         self._starts.append(number)
-        dot = {"shape": "point", "width": "0.07", "color": INK}
-        lines, look = ([Line(title)], {"shape": "none", "margin": "0.05"}) if title else ([], dot)
-        self._nodes.append(Node(f"into{number}", lines, look))
+        dot = {"shape": "point", "width": "0.07", "color": TEXT_COLOUR}
+        lines, attributes = (
+            ([Line(title)], {"shape": "none", "margin": "0.05"}) if title else ([], dot)
+        )
+        self._nodes.append(Node(f"into{number}", lines, attributes))
 
     def arrow(
         self,
@@ -50,10 +52,10 @@ class Graph:
         target: int,
         lines: Sequence[Line],
         in_paper: Sequence[Line] = (),
-        **look: str,
+        **attributes: str,
     ) -> None:
-        """`in_paper` is its label in TikZ, if that is another."""
-        self._arrows.append(_Arrow(source, target, lines, in_paper or lines, look))
+        """Adds an arrow. `in_paper` is its label in TikZ, if that is another."""
+        self._arrows.append(_Arrow(source, target, lines, in_paper or lines, attributes))
 
     def align(self, first: int, second: int) -> None:
         self._aligned.append((str(first), str(second)))
@@ -62,23 +64,23 @@ class Graph:
         self._caption += lines
 
     def finish(self, natural_order: Sequence[int]) -> Drawing:
-        """Nodes run in this order or by distance from the start, whichever has shorter arrows.
+        """Lays the nodes out in this order or by distance from the start, for shorter arrows.
 
         Left to itself, Graphviz strings a tangled graph out so far that its layout takes minutes.
         """
         order = min(self._breadth_first(natural_order), natural_order, key=self._length)
         limits.DRAWN_LENGTH.require(self._length(order), self._subject, hint=self._hint)
         place = {node: index for index, node in enumerate(order)}
-        look = {"color": INK, "weight": "50"}
-        arrows = [Arrow(f"into{start}", str(start), (), look) for start in self._starts]
+        attributes = {"color": TEXT_COLOUR, "weight": "50"}
+        arrows = [Arrow(f"into{start}", str(start), (), attributes) for start in self._starts]
         paper_arrows = list(arrows)
-        for source, target, lines, in_paper, look in self._arrows:
+        for source, target, lines, in_paper, attributes in self._arrows:
             if place[source] <= place[target]:
-                arrows.append(Arrow(str(source), str(target), lines, look))
+                arrows.append(Arrow(str(source), str(target), lines, attributes))
             else:
-                arrows.append(Arrow(str(target), str(source), lines, look | {"dir": "back"}))
+                arrows.append(Arrow(str(target), str(source), lines, attributes | {"dir": "back"}))
             paper_arrows.append(arrows[-1]._replace(lines=in_paper))
-        parts = Parts(self._nodes, arrows, self._aligned, self._caption)
+        parts = GraphParts(self._nodes, arrows, self._aligned, self._caption)
         tikz = partial(tikz_picture, parts._replace(arrows=paper_arrows))
         return Drawing(lay_out(parts).dot, is_placed=True, tikz=tikz)
 

@@ -9,13 +9,15 @@ from rmlang.model.world import World
 
 
 class LabelPlaces(NamedTuple):
+    """The cells or nodes to mark with each label."""
+
     marks: Bools  # [places, labels]
     on_arrival: Bools  # [labels]: whether its marks are where steps end, or where they begin
     exact: Bools  # [labels]: whether it holds on every such step, or only on some
 
 
 def label_places(world: World, place: Int64s, count: int) -> LabelPlaces:
-    """`place[o]` is the cell or node of each observation, below `count`."""
+    """Finds where to mark each label. `place[o]`, below `count`, is o's cell or node."""
     steps_from = np.diff(world.row_start[:: len(world.actions)])
     leaving, leaving_exact = _marks(world, np.repeat(place, steps_from), count)
     arriving, arriving_exact = _marks(world, place[world.successor], count)

@@ -8,10 +8,10 @@ import numpy as np
 
 from rmlang.arrays import Floats
 from rmlang.viz.arrow_labels import Box, place_labels, points_along
-from rmlang.viz.ink import FONT, INK, MUTED, Line, markup
 from rmlang.viz.rendering import graphviz_layout
+from rmlang.viz.theme import FONT, MUTED, TEXT_COLOUR, Line, markup
 
-_TEXT = {"fontname": FONT, "fontcolor": INK}
+_TEXT = {"fontname": FONT, "fontcolor": TEXT_COLOUR}
 _SPACINGS = 0.4, 0.7, 1.1, 1.6  # inches between nodes; the next is tried if labels are crowded
 _MOST_ARROWS_RETRIED = 50
 
@@ -19,17 +19,19 @@ _MOST_ARROWS_RETRIED = 50
 class Node(NamedTuple):
     name: str
     lines: Sequence[Line]
-    look: dict[str, str]  # Graphviz's attributes
+    attributes: dict[str, str]  # These are Graphviz's.
 
 
 class Arrow(NamedTuple):
     tail: str
     head: str
     lines: Sequence[Line]
-    look: dict[str, str]
+    attributes: dict[str, str]
 
 
-class Parts(NamedTuple):
+class GraphParts(NamedTuple):
+    """A graph before it is laid out."""
+
     nodes: Sequence[Node]
     arrows: Sequence[Arrow]
     aligned: Sequence[tuple[str, str]]  # nodes that share a column
@@ -37,13 +39,15 @@ class Parts(NamedTuple):
 
 
 class Layout(NamedTuple):
+    """The positions of a graph's nodes, arrows and labels."""
+
     dot: str  # with every position
     nodes: list[Box]
     curves: list[Floats]  # of each arrow: the control points of cubic Béziers, up to its tip
     labels: list[Box | None]
 
 
-def lay_out(parts: Parts) -> Layout:
+def lay_out(parts: GraphParts) -> Layout:
     """Graphviz places nodes and arrows. Labels are placed here, as its own can stray."""
     tries = []
     for spacing in _SPACINGS[: None if len(parts.arrows) <= _MOST_ARROWS_RETRIED else 1]:
@@ -53,8 +57,8 @@ def lay_out(parts: Parts) -> Layout:
     return min(tries, key=lambda tried: tried[0])[1]
 
 
-def _spaced(parts: Parts, spacing: float) -> tuple[int, Layout]:
-    """With the number of labels that found no clear place."""
+def _spaced(parts: GraphParts, spacing: float) -> tuple[int, Layout]:
+    """How many labels found no clear place with this spacing between nodes, and the layout."""
     found = graphviz_layout(_dot(parts, spacing).source)
     by_name = {node["name"]: node for node in found["objects"]}
     nodes = [by_name[node.name] for node in parts.nodes]
@@ -67,21 +71,23 @@ def _spaced(parts: Parts, spacing: float) -> tuple[int, Layout]:
     labels, crowded = place_labels(given, list(map(points_along, curves)), boxes)
 
     nodes_at = [
-        node._replace(look=node.look | {"pos": placed["pos"]})
+        node._replace(attributes=node.attributes | {"pos": placed["pos"]})
         for node, placed in zip(parts.nodes, nodes, strict=True)
     ]
     arrows_at = []
     for arrow, edge, before, after in zip(parts.arrows, edges, given, labels, strict=True):
-        look = arrow.look | {"pos": edge["pos"]}
+        attributes = arrow.attributes | {"pos": edge["pos"]}
         if before and after:
-            look["lp"] = "{:.2f},{:.2f}".format(*_point(edge["lp"]) + after.centre - before.centre)
-        arrows_at.append(arrow._replace(look=look))
+            attributes["lp"] = "{:.2f},{:.2f}".format(
+                *_point(edge["lp"]) + after.centre - before.centre
+            )
+        arrows_at.append(arrow._replace(attributes=attributes))
     dot = _dot(parts._replace(nodes=nodes_at, arrows=arrows_at), spacing)
     dot.attr(layout="nop2")
     return crowded, Layout(dot.source, boxes, curves, labels)
 
 
-def _dot(parts: Parts, spacing: float) -> graphviz.Digraph:
+def _dot(parts: GraphParts, spacing: float) -> graphviz.Digraph:
     gaps = {"nodesep": f"{spacing}", "ranksep": f"{spacing}", "pad": "0.1"}
     dot = graphviz.Digraph(
         "rmlang",
@@ -91,16 +97,16 @@ def _dot(parts: Parts, spacing: float) -> graphviz.Digraph:
     )
     if parts.caption:
         dot.attr(label=markup([Line(" ", size=6), *parts.caption]))
-    for name, lines, look in parts.nodes:
-        dot.node(name, markup(lines), **look)
+    for name, lines, attributes in parts.nodes:
+        dot.node(name, markup(lines), **attributes)
     dot.body += [f"\t{{rank=same {first} {second}}}\n" for first, second in parts.aligned]
-    for number, (tail, head, lines, look) in enumerate(parts.arrows):
+    for number, (tail, head, lines, attributes) in enumerate(parts.arrows):
         # Graphviz leaves no room around a label. A tall one needs more, to stand clear of the
         # arrow above.
         padded = [Line(" ", size=24)] * (len(lines) > 2 and tail != head)
         padded += [line._replace(text=f" {line.text} ") for line in lines]
         label = markup([*padded, Line(" ", size=2)]) if lines else None
-        dot.edge(tail, head, label, id=f"arrow{number}", **look)
+        dot.edge(tail, head, label, id=f"arrow{number}", **attributes)
     return dot
 
 
@@ -109,7 +115,7 @@ def _point(text: str) -> Floats:
 
 
 def _curve(spline: str) -> Floats:
-    """Graphviz ends a curve where its arrowhead begins, and lists the tip first."""
+    """An arrow's control points. Graphviz lists the tip first, and ends the curve short of it."""
     tip, *points = map(_point, spline.split())
     if spline.startswith("s"):  # the head is at the curve's start
         points.reverse()
@@ -117,7 +123,7 @@ def _curve(spline: str) -> Floats:
 
 
 def _label_box(edge: dict[str, Any]) -> Box | None:
-    """Around the letters of its label."""
+    """The box around the letters of an edge's label."""
     size, corners = 0.0, []
     for step in edge.get("_ldraw_", ()):
         if step["op"] == "F":

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from rmlang.viz.canvas import Canvas
-from rmlang.viz.ink import text_width
+from rmlang.viz.theme import text_width
 
 Symbol = Callable[[Canvas, float, float], None]  # paints itself around a centre
 
@@ -14,6 +14,8 @@ _LEAST_WIDTH = 260
 
 
 class Entry(NamedTuple):
+    """One or more symbols, and what they mean."""
+
     symbols: Sequence[Symbol]
     meaning: str
 

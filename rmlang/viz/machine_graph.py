@@ -6,8 +6,8 @@ from itertools import zip_longest
 from rmlang.ir.machine import Edge, Machine
 from rmlang.viz.edge_text import label_in_signs, label_in_words, reward_hue, statement_lines
 from rmlang.viz.graph import Graph
-from rmlang.viz.ink import BLUE, GREEN, GREY, MUTED, WHITE, Hue, Line
 from rmlang.viz.rendering import Drawing
+from rmlang.viz.theme import BLUE, GREEN, GREY, MUTED, WHITE, Hue, Line
 
 _LONGEST_NAME_IN_A_CIRCLE = 3
 _BETWEEN_LOOPS = Line(" ", size=7)
@@ -34,18 +34,20 @@ def machine_graph(machine: Machine, unfolded: bool = False) -> Drawing:
 
 
 def _add_states(graph: Graph, machine: Machine, start: int, title: str) -> None:
-    """Their nodes are numbered from `start`, and the one before it stands for every state."""
+    """Adds a machine's states as nodes from `start` on. The node before stands for `any`."""
     spine, outcomes = _spine(machine), machine.outcomes
     are_short = max(map(len, machine.states)) <= _LONGEST_NAME_IN_A_CIRCLE
     for index, name in enumerate(machine.states + machine.finals):
-        look = {"group": f"spine{start}"} if index in spine else {}
+        attributes = {"group": f"spine{start}"} if index in spine else {}
         if index >= len(machine.states):
             colour = _shared_hue(outcome for outcome in outcomes if outcome.target == index)
-            look["peripheries"] = "2"
+            attributes["peripheries"] = "2"
         else:
             colour = BLUE
-            look |= {"shape": "circle", "style": "filled", "margin": "0.03"} if are_short else {}
-        graph.node(start + index, [Line(name)], colour, **look)
+            attributes |= (
+                {"shape": "circle", "style": "filled", "margin": "0.03"} if are_short else {}
+            )
+        graph.node(start + index, [Line(name)], colour, **attributes)
     graph.start(start, title)
     if from_any := {outcome.target for outcome in outcomes if outcome.source is None}:
         graph.node(start - 1, [Line("any state", MUTED)], Hue(MUTED, WHITE), style="rounded,dashed")
@@ -84,7 +86,7 @@ def _stacked(
 
 
 def _spine(machine: Machine) -> dict[int | None, int | None]:
-    """The way from the start to the farthest gain, to be drawn straight: each state's next."""
+    """The path from the start to the farthest reward, which is drawn straight, as next states."""
     leaving: dict[int | None, list[Edge]] = {}
     for edge in machine.edges:
         leaving.setdefault(edge.source, []).extend(edge.outcomes)

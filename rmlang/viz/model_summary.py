@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rmlang.analysis.summary import Summary
 from rmlang.diagnostics import Diagnostic, RmlangError
-from rmlang.experiments.record import Record
+from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.recorded_model import rebuild_model
 from rmlang.viz.drawing import draw_task
 
@@ -18,9 +18,9 @@ class ModelSummary(NamedTuple):
     warnings: list[Diagnostic]  # These are the model's own, and any others in the record.
 
 
-def model_summary(record: Record) -> ModelSummary:
+def model_summary(record: ExperimentRecord) -> ModelSummary:
     """The results stand without the model, so an error in building or drawing it is only a note."""
-    if not record.definition(record.settings[0]).sources:
+    if not record.model_of(record.settings[0]).sources:
         return _without_model(record, "This model was put together in Python, so it is not drawn.")
     try:
         model = rebuild_model(record, record.settings[0])
@@ -42,11 +42,11 @@ def model_summary(record: Record) -> ModelSummary:
     return ModelSummary(drawings, model.summary(), notes, _with_recorded(warnings, record))
 
 
-def _without_model(record: Record, note: str) -> ModelSummary:
+def _without_model(record: ExperimentRecord, note: str) -> ModelSummary:
     return ModelSummary({}, None, [note], _with_recorded((), record))
 
 
-def _with_recorded(warnings: tuple[Diagnostic, ...], record: Record) -> list[Diagnostic]:
+def _with_recorded(warnings: tuple[Diagnostic, ...], record: ExperimentRecord) -> list[Diagnostic]:
     known = tuple(warning.message for warning in warnings)
     others = [message for message in record.warnings if not message.endswith(known)]
     return [*warnings, *(Diagnostic("recorded", text, severity="warning") for text in others)]

@@ -22,10 +22,21 @@ from rmlang.model.world import World
 from rmlang.viz.boards import Board, Chart, Map, value_name
 from rmlang.viz.canvas import Canvas, Point
 from rmlang.viz.edge_text import edge_lines
-from rmlang.viz.heat import Heat
-from rmlang.viz.ink import FAINT, GREY, INK, MUTED, RULE, SHADE, WHITE, Line, hue, text_width
+from rmlang.viz.heatmap import Heatmap
 from rmlang.viz.legend import Entry, Symbol, paint_legend
 from rmlang.viz.rendering import Drawing
+from rmlang.viz.theme import (
+    FAINT,
+    GREY,
+    MUTED,
+    RULE,
+    SHADE,
+    TEXT_COLOUR,
+    WHITE,
+    Line,
+    hue,
+    text_width,
+)
 
 Where = Mapping[str, object]
 
@@ -68,7 +79,10 @@ def product_maps(task: Task, grid: Grid, where: Where) -> Drawing:
 def policy_panels(
     task: Task, policy: Int64s, where: Where, visits: Int64s | None = None
 ) -> Drawing:
-    """`policy` and `visits` are over the product's states. A negative action is any of them."""
+    """A board for each machine state, with the policy's actions over any visit counts.
+
+    `policy` and `visits` are over the product's states. A negative action is any of them.
+    """
     world = task.world
     board = Map(world, world.grid) if world.grid else Chart(world)
     panels = _panels(task, board, where)
@@ -88,7 +102,7 @@ def policy_panels(
     notes = [edge_lines(machine, p.machine_state) if has_goal else [] for p in panels]
     if visits is None:
         return _sheet(task, board, panels, notes, symbol_of, legend)
-    heat = Heat(visits)
+    heat = Heatmap(visits)
     return _sheet(task, board, panels, notes, symbol_of, legend + heat.legend(), heat)
 
 
@@ -108,7 +122,7 @@ def _panels(task: Task, board: Board, where: Where) -> list[_Panel]:
 
     panels = []
     for index, (q, *values) in enumerate(kinds.tolist()):
-        heading = [Line(task.machine.states[q], INK, _TITLE)]
+        heading = [Line(task.machine.states[q], TEXT_COLOUR, _TITLE)]
         for name in map(partial(value_name, world), rest, values):
             heading.append(Line(name, MUTED, _SUBTITLE))
         states = chosen[kind.ravel() == index]
@@ -162,7 +176,7 @@ def _sheet(
     notes: Sequence[list[str]],
     symbol_of: Callable[[int], Symbol] | None,
     legend: list[Entry],
-    heat: Heat | None = None,
+    heat: Heatmap | None = None,
 ) -> Drawing:
     canvas = Canvas()
     widths = [text_width(line.text, line.size or 0) for panel in panels for line in panel.heading]
@@ -197,7 +211,7 @@ def _sheet(
 
 
 def _panels_across(count: int, width: float, height: float) -> int:
-    """A sheet about twice as wide as tall, that suits a page and has few gaps in its last row."""
+    """How many panels go in a row, for a sheet about twice as wide as tall and with few gaps."""
 
     def flaw(across: int) -> float:
         down = ceil(count / across)
@@ -243,14 +257,14 @@ def _action_symbols(
 
 
 def _mark(action: str) -> str:
-    """`P` for `pickup`, and `12` for `arm[12]`."""
+    """The text of an action's badge: `P` for `pickup`, and `12` for `arm[12]`."""
     return ",".join(re.findall(r"\d+", action)) or action[:1].upper()
 
 
 def _paint_arrow(heading: Point, strong: bool, canvas: Canvas, x: float, y: float) -> None:
     dx, dy = heading
     points = [(x + along * dx - side * dy, y + along * dy + side * dx) for along, side in _ARROW]
-    canvas.polygon(points, INK if strong else FAINT)
+    canvas.polygon(points, TEXT_COLOUR if strong else FAINT)
 
 
 def _paint_badge(mark: str, index: int, strong: bool, canvas: Canvas, x: float, y: float) -> None:

@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 
 from rmlang.arrays import Floats
 from rmlang.diagnostics import bad_option
-from rmlang.experiments.comparison import objective_name
 from rmlang.experiments.curves import Curves, Group
+from rmlang.experiments.results_table import objective_name
 from rmlang.files import write_atomically
-from rmlang.viz.plots_panel import PLAIN, View, draw_panel, has_optimum
+from rmlang.viz.plots_panel import PLAIN, PlotOptions, draw_panel, has_optimum
 
 _MEASURES = {
     "regret": "regret",
@@ -49,7 +49,7 @@ class Plot(Figure):
         return rendered(self, "png", dpi=110)
 
 
-def view_of(
+def plot_options(
     curves: Curves,
     kind: str,
     algorithms: Sequence[str] | None = None,
@@ -57,7 +57,8 @@ def view_of(
     log_y: bool = False,
     band: str | None = None,
     each_run: bool = False,
-) -> View:
+) -> PlotOptions:
+    """Checks what the user asks of a plot, and fills in the defaults."""
     if kind not in _MEASURES:
         raise bad_option(f"a plot is one of {', '.join(_MEASURES)}, not {kind!r}")
     if band not in (None, *_BANDS):
@@ -71,16 +72,16 @@ def view_of(
         # One policy that loses for ever takes the mean with it.
         is_endless = kind == "policy_value" and np.isneginf(curves.curve(kind)[:, chosen]).any()
         band = "quartiles" if is_endless else "interval"
-    return View(kind, chosen, log_x, log_y, band, each_run)
+    return PlotOptions(kind, chosen, log_x, log_y, band, each_run)
 
 
-def plot(curves: Curves, view: View, axes: Axes | None = None) -> Figure:
+def plot(curves: Curves, options: PlotOptions, axes: Axes | None = None) -> Figure:
     """One panel for each setting; in a plot of the sweep, for each value of its later params."""
-    panels, values = _panels(curves, view), curves.curve(_MEASURES[view.kind])
+    panels, values = _panels(curves, options), curves.curve(_MEASURES[options.kind])
     if axes is not None:
         if len(panels) > 1:
             raise bad_option(f"this plot has {len(panels)} panels, so it cannot go on one axes")
-        draw_panel(axes, curves, view, values, *panels.values())
+        draw_panel(axes, curves, options, values, *panels.values())
         _legend(axes, axes, fontsize="small")
         figure = axes.get_figure(root=True)
         assert figure is not None
@@ -91,17 +92,17 @@ def plot(curves: Curves, view: View, axes: Axes | None = None) -> Figure:
     columns = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3 + (len(shown) > 9)
     rows = math.ceil(len(shown) / columns)
     width, height = (5.2, 3.9) if len(shown) == 1 else (3.4 * columns, 2.7 * rows + 0.9)
-    longest = max(len(curves.record.algorithms[a].title) for a in view.algorithms)
-    entries = len(view.algorithms) + has_optimum(curves.record, view.kind)
-    if entries > len(view.algorithms):
+    longest = max(len(curves.record.algorithms[a].title) for a in options.algorithms)
+    entries = len(options.algorithms) + has_optimum(curves.record, options.kind)
+    if entries > len(options.algorithms):
         longest = max(longest, len("optimal gain g*"))
     lines = math.ceil(entries / max(1, int(width / (0.06 * longest + 0.6))))
     figure = Plot(figsize=(width, height + 0.18 * max(0, lines - 2)), layout="constrained")
     for place, (name, groups) in enumerate(shown, start=1):
         panel = figure.add_subplot(rows, columns, place)
-        draw_panel(panel, curves, view, values, groups)
+        draw_panel(panel, curves, options, values, groups)
         panel.set_title(name, fontsize="medium", **PLAIN)
-    details = _details(curves, view, values)
+    details = _details(curves, options, values)
     if len(shown) < len(panels):
         details.append(f"{len(shown)} of {len(panels):,} panels")
     title = curves.record.title + f", {objective_name(curves.record)}" * curves.record.is_episodic
@@ -113,19 +114,19 @@ def plot(curves: Curves, view: View, axes: Axes | None = None) -> Figure:
     return figure
 
 
-def _details(curves: Curves, view: View, values: Floats) -> list[str]:
-    """What a line and its band are."""
+def _details(curves: Curves, options: PlotOptions, values: Floats) -> list[str]:
+    """The parts of a title that say what the lines and their bands are."""
     runs = curves.record.options.runs * len(curves.groups()[0].settings)
-    details = ["one run" if runs == 1 else _BANDS[view.band].format(f"{runs:,} runs")]
-    if curves.is_pooled and view.band == "interval":
+    details = ["one run" if runs == 1 else _BANDS[options.band].format(f"{runs:,} runs")]
+    if curves.is_pooled and options.band == "interval":
         details[0] += " over models"
-    if np.isnan(values[:, view.algorithms]).any():
+    if np.isnan(values[:, options.algorithms]).any():
         details.append("gaps where a value is unknown")
     return details
 
 
-def _panels(curves: Curves, view: View) -> dict[str, list[Group]]:
-    along = curves.record.swept[0] if view.kind == "sweep" else None
+def _panels(curves: Curves, options: PlotOptions) -> dict[str, list[Group]]:
+    along = curves.record.swept[0] if options.kind == "sweep" else None
     panels: dict[str, list[Group]] = {}
     for group in curves.groups():
         fixed = {axis: value for axis, value in group.coordinates.items() if axis != along}
@@ -151,6 +152,7 @@ def _picture_format(path: str | os.PathLike[str]) -> str:
 
 
 def rendered(figure: Figure, form: str, dpi: int = 200) -> bytes:
+    """The figure as the bytes of a PDF, SVG or PNG file."""
     picture = io.BytesIO()
     # Publishers refuse matplotlib's default Type 3 fonts.
     with mpl.rc_context({"pdf.fonttype": 42, "svg.hashsalt": "rmlang"}), warnings.catch_warnings():

@@ -7,18 +7,21 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 
 from rmlang.arrays import Floats
-from rmlang.experiments.comparison import optimum_name
 from rmlang.experiments.curves import Curves, Group
-from rmlang.experiments.record import Record, param_text
+from rmlang.experiments.record import ExperimentRecord
+from rmlang.experiments.results_table import optimum_name
 from rmlang.experiments.statistics import Sample
-from rmlang.viz.plots_style import looks
+from rmlang.experiments.text import param_text
+from rmlang.viz.plots_style import line_styles
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Values that lie so many times further from zero than the optimum would flatten all the others.
 _FAR = 30
 
 
-class View(NamedTuple):
+class PlotOptions(NamedTuple):
+    """What a plot shows, and how."""
+
     kind: str
     algorithms: list[int]
     log_x: bool
@@ -28,42 +31,46 @@ class View(NamedTuple):
 
 
 class _Series(NamedTuple):
-    """Each is over [lines, x]. Those that are not drawn have no lines."""
+    """One algorithm's lines, each over [lines, x]. What is not drawn has no lines."""
 
     centre: Floats
     band: Floats
     runs: Floats
 
 
-def has_optimum(record: Record, kind: str) -> bool:
-    """Under the other objectives, an optimal policy need not earn the most in a step."""
+def has_optimum(record: ExperimentRecord, kind: str) -> bool:
+    """Whether the plot has an optimal line. In episodes, the reward a step has no optimum."""
     return kind == "policy_value" or (kind == "gain" and not record.is_episodic)
 
 
-def draw_panel(axes: Axes, curves: Curves, view: View, values: Floats, groups: list[Group]) -> None:
-    """`values` are over [settings, algorithms, runs, checkpoints]."""
+def draw_panel(
+    axes: Axes, curves: Curves, options: PlotOptions, values: Floats, groups: list[Group]
+) -> None:
+    """Draws some groups' part of `values`, over [settings, algorithms, runs, checkpoints]."""
     record = curves.record
-    if view.kind == "sweep":
-        x, groups = _sweep_axis(axes, curves, view, groups)
+    if options.kind == "sweep":
+        x, groups = _sweep_axis(axes, curves, options, groups)
         shown = np.stack([values[group.settings, :, :, -1] for group in groups], axis=-1)
     else:
-        x, steps = _step_axis(axes, curves, view)
+        x, steps = _step_axis(axes, curves, options)
         shown = values[groups[0].settings][..., steps]
-    best, y_label = curves.optimum(groups[0]), _y_label(record, view.kind)
-    optimum = [best] * has_optimum(record, view.kind)
+    best, y_label = curves.optimum(groups[0]), _y_label(record, options.kind)
+    optimum = [best] * has_optimum(record, options.kind)
     if curves.is_pooled and optimum:
         # Otherwise the band would show mostly how the models' optima differ.
         optima = [record.settings[s].optimal_value for s in groups[0].settings]
         shown, optimum = shown - np.reshape(optima, (-1, 1, 1, 1)), [0.0]
         y_label += "\nless the optimal one"
-    series = [_series(Sample(shown[:, a]), view) for a in view.algorithms]
-    if view.kind == "policy_value":
+    series = [_series(Sample(shown[:, a]), options) for a in options.algorithms]
+    if options.kind == "policy_value":
         series = _value_axis(axes, series, optimum[0], abs(best))
 
-    styles = looks(record.algorithms)
-    for rank, (a, (centre, band, runs)) in enumerate(zip(view.algorithms, series, strict=True)):
+    styles = line_styles(record.algorithms)
+    for rank, (a, (centre, band, runs)) in enumerate(zip(options.algorithms, series, strict=True)):
         # Staggered, so that the markers of curves that coincide stay apart.
-        every = None if view.kind == "sweep" else (0.2 * (rank + 1) / len(view.algorithms), 0.2)
+        every = (
+            None if options.kind == "sweep" else (0.2 * (rank + 1) / len(options.algorithms), 0.2)
+        )
         axes.plot(
             x, centre[0], label=f" {record.algorithms[a].title}", linewidth=1.5, markersize=4,
             markevery=every if len(x) > 1 and np.isfinite(centre).all() else None,
@@ -73,16 +80,16 @@ def draw_panel(axes: Axes, curves: Curves, view: View, values: Floats, groups: l
             axes.fill_between(x, band[0], band[1], color=styles[a].color, alpha=0.18, linewidth=0)
         if len(runs):
             axes.plot(
-                x, runs.T, "." if view.kind == "sweep" else "-", color=styles[a].color,
+                x, runs.T, "." if options.kind == "sweep" else "-", color=styles[a].color,
                 alpha=max(0.15, min(0.5, 1.5 / len(runs) ** 0.5)), linewidth=0.5, zorder=1.5,
             )  # fmt: skip
     for level in optimum:
         label = f" {optimum_name(record)}" + " g*" * (not record.is_episodic)
         axes.axhline(level, color="black", linewidth=1, linestyle=":", label=label)
     if (
-        view.log_y
+        options.log_y
         and axes.get_yscale() == "linear"
-        and np.isfinite(shown[:, view.algorithms]).all()
+        and np.isfinite(shown[:, options.algorithms]).all()
     ):
         _log_y(axes, np.append([each.centre for each in series], optimum))
     axes.set_ylabel(y_label)
@@ -90,16 +97,16 @@ def draw_panel(axes: Axes, curves: Curves, view: View, values: Floats, groups: l
     axes.grid(linewidth=0.5, alpha=0.35)
 
 
-def _series(sample: Sample, view: View) -> _Series:
-    runs = sample.runs if view.each_run else sample.runs[:0]
-    if view.band == "quartiles":
+def _series(sample: Sample, options: PlotOptions) -> _Series:
+    runs = sample.runs if options.each_run else sample.runs[:0]
+    if options.band == "quartiles":
         band = np.array([sample.quantile(0.25), sample.quantile(0.75)])
         return _Series(sample.median[None], band, runs)
     band = sample.mean + np.outer([-1, 1], sample.half_width)
-    return _Series(sample.mean[None], band[:0] if view.band == "none" else band, runs)
+    return _Series(sample.mean[None], band[:0] if options.band == "none" else band, runs)
 
 
-def _y_label(record: Record, kind: str) -> str:
+def _y_label(record: ExperimentRecord, kind: str) -> str:
     return {
         "gain": "reward per step so far" if record.is_episodic else "empirical gain",
         "policy_value": f"{'value' if record.is_episodic else 'gain'} of the greedy policy",
@@ -108,7 +115,7 @@ def _y_label(record: Record, kind: str) -> str:
 
 
 def _value_axis(axes: Axes, series: list[_Series], optimum: float, size: float) -> list[_Series]:
-    """A policy may lose very much, or without end. The series come back with −∞ on a floor."""
+    """Scales the axis for policies that lose very much. Returns the series with −∞ on a floor."""
     drawn = np.concatenate([part.ravel() for each in series for part in each] + [[optimum]])
     low, high = drawn[np.isfinite(drawn)].min(), drawn[np.isfinite(drawn)].max()
     if low < -_FAR * size < 0:
@@ -129,17 +136,17 @@ def _value_axis(axes: Axes, series: list[_Series], optimum: float, size: float) 
     return [_Series(*(np.maximum(part, floor) for part in each)) for each in series]
 
 
-def _step_axis(axes: Axes, curves: Curves, view: View) -> tuple[Floats, slice]:
+def _step_axis(axes: Axes, curves: Curves, options: PlotOptions) -> tuple[Floats, slice]:
     steps = np.array(curves.record.checkpoints, float)
     axes.set_xlabel("steps")
-    if view.log_x:
+    if options.log_x:
         axes.set_xscale("log")
         axes.margins(x=0)
         return steps, slice(None)
     axes.set_xlim(0, steps[-1])
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if view.kind != "gain" and not view.log_y:
+    if options.kind != "gain" and not options.log_y:
         return steps, slice(None)
     # Earlier checkpoints have no width here, and their noise would set the range of the y axis.
     shown = slice(int(np.searchsorted(steps, steps[-1] / 100)), None)
@@ -147,7 +154,7 @@ def _step_axis(axes: Axes, curves: Curves, view: View) -> tuple[Floats, slice]:
 
 
 def _sweep_axis(
-    axes: Axes, curves: Curves, view: View, groups: list[Group]
+    axes: Axes, curves: Curves, options: PlotOptions, groups: list[Group]
 ) -> tuple[Floats, list[Group]]:
     name = curves.record.swept[0]
     values = [group.coordinates[name] for group in groups]
@@ -156,13 +163,13 @@ def _sweep_axis(
         axes.set_xticks(range(len(values)), list(map(param_text, values)), **PLAIN)
         axes.margins(x=0.2)
         return np.arange(len(values), dtype=float), groups
-    if view.log_x and min(values) > 0:
+    if options.log_x and min(values) > 0:
         axes.set_xscale("log")
         if max(values) < 100 * min(values):  # where matplotlib's own labels run into each other
             axes.xaxis.set_minor_locator(NullLocator())
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axes.xaxis.set_major_formatter("{x:g}")
-    elif view.log_x:
+    elif options.log_x:
         axes.set_xscale("symlog", linthresh=min(filter(None, map(abs, values)), default=1))
     elif np.all(np.diff(np.sort(values)) > np.ptp(values) / 10):
         axes.set_xticks(values)
@@ -172,7 +179,7 @@ def _sweep_axis(
 
 
 def _log_y(axes: Axes, levels: Floats) -> None:
-    """The means set the range, since a band may reach below zero."""
+    """Makes the y axis logarithmic. The means set its range, since a band may go below zero."""
     positive = levels[levels > 0]
     if positive.size < levels.size / 2:
         return  # It would hide most of the plot.

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from rmlang.analysis.gain import gain_text
 from rmlang.analysis.summary import summary_html
-from rmlang.experiments.comparison import comparison, headline, optimum_name
 from rmlang.experiments.curves import Curves
 from rmlang.experiments.folder import SPEC_COPY
-from rmlang.experiments.record import Record, assignments_text
+from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.repeat import repeat_command
-from rmlang.viz.plots import plot, rendered, view_of
+from rmlang.experiments.results_table import headline, optimum_name, results_table
+from rmlang.experiments.text import assignments_text
+from rmlang.viz.plots import plot, plot_options, rendered
 
 if TYPE_CHECKING:
     from rmlang.viz.model_summary import ModelSummary
@@ -57,14 +58,15 @@ _COLUMNS_EXPLAINED = {
 
 
 def results_html(curves: Curves) -> str:
-    """For a notebook: the comparison and the main plots."""
+    """The table and the default plots, for a notebook."""
     title = f"<p><b>{escape(headline(curves))}</b></p>"
-    return f"<div>{title}{_table(*comparison(curves))}{''.join(_plots(curves).values())}</div>"
+    return f"<div>{title}{_table(*results_table(curves))}{''.join(_plots(curves).values())}</div>"
 
 
 def report_html(curves: Curves, model: "ModelSummary") -> str:
+    """The whole page that `rmlang report` writes."""
     record = curves.record
-    first, table = record.definition(record.settings[0]), comparison(curves)
+    first, table = record.model_of(record.settings[0]), results_table(curves)
     params = assignments_text(record.settings[0].spec_params)
     shown = ", ".join(filter(None, [first.name, params]))
     notes = [text for column, text in _COLUMNS_EXPLAINED.items() if column in table.header]
@@ -99,14 +101,14 @@ def report_html(curves: Curves, model: "ModelSummary") -> str:
     return "\n".join([*filter(None, page), "</body>", "</html>", ""])
 
 
-def _repetition(record: Record) -> Iterable[str]:
+def _repetition(record: ExperimentRecord) -> Iterable[str]:
     command = repeat_command(record)
     if command:
         place = f"Run this in the experiment's folder, or save the files above under {SPEC_COPY}/."
         yield _tag("p", place) + _tag("pre", command, "command")
     else:
         options = ", ".join(f"{name}={value}" for name, value in record.options._asdict().items())
-        names = [entrant.origin for entrant in record.algorithms]
+        names = [algorithm.origin for algorithm in record.algorithms]
         if record.models:
             what, where = "models", f"Those that are specs have copies in {SPEC_COPY}/."
             yield _tag("p", f"List the models above in their order. {where} Then call:")
@@ -120,14 +122,14 @@ def _repetition(record: Record) -> Iterable[str]:
         if record.is_episodic and record.models and len(record.objectives) == 1:
             options += f", objective={record.objectives[0]!r}"
         yield _tag("pre", f"rmlang.learn({what}, {names}, {options})", "command")
-    for entrant in record.algorithms:
-        if entrant.code_digest:
-            yield _tag("p", f"{entrant.name} is not part of rmlang: it needs {entrant.origin}.")
+    for algorithm in record.algorithms:
+        if algorithm.code_digest:
+            yield _tag("p", f"{algorithm.name} is not part of rmlang: it needs {algorithm.origin}.")
     versions = ", ".join(f"{name} {version}" for name, version in record.versions.items())
     yield _tag("p", f"Made with {versions}.", "note")
 
 
-def _settings_table(record: Record) -> str:
+def _settings_table(record: ExperimentRecord) -> str:
     header = ["params", optimum_name(record), "connectivity"]
     header += ["observations", "actions", "machine states", "product states"]
     rows = [
@@ -136,7 +138,7 @@ def _settings_table(record: Record) -> str:
         for s in record.settings
     ]
     if record.models:
-        names = [record.definition(setting).name for setting in record.settings]
+        names = [record.model_of(setting).name for setting in record.settings]
         rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
         return _table(["model", *header], rows, "llrlrrrr")
     return _table(header, rows, "lrlrrrr")
@@ -145,7 +147,9 @@ def _settings_table(record: Record) -> str:
 def _plots(curves: Curves) -> dict[str, str]:
     captions = _EPISODIC_CAPTIONS if curves.record.is_episodic else _CAPTIONS
     return {
-        captions[kind]: _image(rendered(plot(curves, view_of(curves, kind)), "svg"), captions[kind])
+        captions[kind]: _image(
+            rendered(plot(curves, plot_options(curves, kind)), "svg"), captions[kind]
+        )
         for kind in curves.record.default_plots
     }
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.arrays import Floats
-from rmlang.viz import ink
+from rmlang.viz import theme
 from rmlang.viz.arrow_labels import Box, distances, points_along
-from rmlang.viz.ink import Line, visible
-from rmlang.viz.layout import Arrow, Node, Parts, lay_out
+from rmlang.viz.layout import Arrow, GraphParts, Node, lay_out
+from rmlang.viz.theme import Line, visible
 
 _SCALE = 0.82  # from the layout's type of 13 and 11 points to a paper's 10 and 9
 _HEADER = r"""% Written by rmlang. It needs \usepackage{tikz}, and is placed with \input{FILE}.
@@ -25,7 +25,12 @@ _STYLES = r"""  rm text/.style={align=center, inner sep=0pt, font=\fontsize{9}{9
   rm state/.style={rm name, draw, line width=0.7pt},
   rm final/.style={double, double distance=1.6pt},
   rm edge/.style={-latex, line width=0.6pt},"""
-_COLOURS = {ink.INK: "black", ink.WHITE: "white", ink.MUTED: "black!65", ink.SHADE: "black!5"}
+_COLOURS = {
+    theme.TEXT_COLOUR: "black",
+    theme.WHITE: "white",
+    theme.MUTED: "black!65",
+    theme.SHADE: "black!5",
+}
 _SIGNS = {
     "<": "<", ">": ">", "|": "|", "{": r"\{", "}": r"\}", "\\": r"\backslash", "*": "*", "-": "-",
     "'": "'", "⟨": r"\langle", "⟩": r"\rangle", "∧": r"\wedge", "∨": r"\vee", "¬": r"\neg",
@@ -45,7 +50,7 @@ _ESCAPES = str.maketrans(
 )
 
 
-def tikz_picture(parts: Parts) -> str:
+def tikz_picture(parts: GraphParts) -> str:
     layout = lay_out(parts)
     farthest = max(np.max(box.centre + box.half) for box in layout.nodes)
     hint = "TeX has no longer lengths, so save it as .pdf"
@@ -73,20 +78,26 @@ def tikz_picture(parts: Parts) -> str:
 
 
 def _node(node: Node, box: Box) -> str:
-    look, size = node.look, 2 * _SCALE * box.half
-    if look["shape"] == "point":
+    attributes, size = node.attributes, 2 * _SCALE * box.half
+    if attributes["shape"] == "point":
         return rf"\fill {_point(box.centre)} circle[radius=2pt];"
     options = ["rm name"]
-    if look["shape"] != "none":
-        options = ["rm state", "circle" if look["shape"] == "circle" else "rounded corners=7pt"]
-        if "peripheries" in look:
+    if attributes["shape"] != "none":
+        options = [
+            "rm state",
+            "circle" if attributes["shape"] == "circle" else "rounded corners=7pt",
+        ]
+        if "peripheries" in attributes:
             options.append("rm final")
             size -= 2.3  # the outer line is where the layout has the outline
         if len(node.lines) > 1:
             options.append("rm text")
-        if "dashed" in look["style"]:
+        if "dashed" in attributes["style"]:
             options.append("dashed")
-        options += f"draw={_colour(look['color'])}", f"fill={_colour(look['fillcolor'])}"
+        options += (
+            f"draw={_colour(attributes['color'])}",
+            f"fill={_colour(attributes['fillcolor'])}",
+        )
         options += f"minimum width={size[0]:.1f}pt", f"minimum height={size[1]:.1f}pt"
     return rf"\node[{', '.join(options)}] at {_point(box.centre)} {{{_text(node.lines)}}};"
 
@@ -95,12 +106,12 @@ def _arrow(arrow: Arrow, curve: Floats) -> str:
     start, *points = map(_point, curve[:-3])
     bends = zip(points[::3], points[1::3], points[2::3], strict=True)
     path = "".join(f" .. controls {one} and {two} .. {end}" for one, two, end in bends)
-    colour = _colour(arrow.look.get("color", ink.MUTED))
+    colour = _colour(arrow.attributes.get("color", theme.MUTED))
     return rf"\draw[rm edge, draw={colour}] {start}{path} -- {_point(curve[-1])};"
 
 
 def _label(lines: Sequence[Line], box: Box, curve: Floats) -> str:
-    """It hangs from its side that faces the arrow, so it stays there in a narrower font."""
+    """An arrow's label, anchored at the side that faces the arrow, for fonts of any width."""
     points = points_along(curve)
     offset = points[distances(box.centre[None], box.half, points).argmin()] - box.centre
     is_beside = np.abs(offset) >= box.half - 2
@@ -119,7 +130,7 @@ def _text(lines: Iterable[Line]) -> str:
     for line in lines:
         if not line.text.strip():
             text += "[3pt]" * text.endswith("\\\\")
-        elif line.colour == ink.INK:
+        elif line.colour == theme.TEXT_COLOUR:
             text += f"{{{_escaped(line.text)}}}\\\\"
         else:
             text += rf"\textcolor{{{_colour(line.colour)}}}{{{_escaped(line.text)}}}\\"

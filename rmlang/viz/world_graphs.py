@@ -12,9 +12,9 @@ from rmlang.model.rows import owners
 from rmlang.model.task import Task
 from rmlang.model.world import World
 from rmlang.viz.graph import Graph
-from rmlang.viz.ink import BLUE, GREEN, GREY, INK, RED, Line, hue
 from rmlang.viz.label_places import label_places
 from rmlang.viz.rendering import Drawing
+from rmlang.viz.theme import BLUE, GREEN, GREY, RED, TEXT_COLOUR, Line, hue
 
 _SMALL = 10.5
 _LINE_LENGTH = 28
@@ -89,7 +89,7 @@ def _add_arrows(
         lines = []
         for (chance, labels), taken in ways.items():
             is_coloured = len(taken) == 1 < len(actions) <= _MOST_COLOURED_ACTIONS
-            colour = hue(taken[0] + 1).strong if is_coloured else INK
+            colour = hue(taken[0] + 1).strong if is_coloured else TEXT_COLOUR
             parts = wrap(_action_list(taken, actions) + chance, _LINE_LENGTH)
             lines += [Line(part, colour) for part in parts]
             lines += [Line(part, BLUE.strong) for part in wrap(labels, _LINE_LENGTH)]
@@ -97,7 +97,7 @@ def _add_arrows(
 
 
 def _chance(probability: float) -> str:
-    """Nothing if it is certain, else three digits, or more where three would round up to 1."""
+    """A probability as text: none if certain, else three digits, or more if they round to 1."""
     if probability > 1 - 1e-12:
         return ""
     return f": {probability:.3g}" if probability < 0.999 else f": {probability:.12g}"

@@ -5,7 +5,7 @@ import pytest
 
 import rmlang
 from rmlang.viz.boards import SQUARE
-from rmlang.viz.ink import FAINT, INK, MASONRY, SHADE, WALL
+from rmlang.viz.theme import FAINT, SHADE, TEXT_COLOUR, WALL, WALL_FILL
 from tests.drawing.reading import polygons, texts
 
 MOVES = {"up": (0, -1), "right": (1, 0), "down": (0, 1), "left": (-1, 0)}
@@ -34,7 +34,7 @@ def arrows_on_the_map(drawing, *fills):
 def test_walls_are_drawn_where_moves_are_blocked(name):
     world = rmlang.load(name).world
     drawing, grid = world.draw(), world._arrays.grid
-    lines, blocks = polygons(drawing, WALL), polygons(drawing, MASONRY)
+    lines, blocks = polygons(drawing, WALL), polygons(drawing, WALL_FILL)
     for row, column in np.ndindex(grid.cells.shape):
         x, y = column + 0.5, row + 0.5
         assert covers(blocks, x, y) == grid.is_wall[row, column]
@@ -69,11 +69,11 @@ def test_the_arrows_are_the_policy(state):
     drawing = model.draw("policy", {"state": model.machine.states[state]})
     cells = map(tuple, model.world._arrays.valuations.tolist())
     actions = zip(cells, model.policy[state], strict=True)
-    assert arrows_on_the_map(drawing, INK, FAINT) == {
+    assert arrows_on_the_map(drawing, TEXT_COLOUR, FAINT) == {
         cell: model.world.actions[action] for cell, action in actions if action >= 0
     }
     way = [step for step in model.simulate(15) if step.state == model.machine.states[state]]
-    dark = {f"row={row}, col={column}" for row, column in arrows_on_the_map(drawing, INK)}
+    dark = {f"row={row}, col={column}" for row, column in arrows_on_the_map(drawing, TEXT_COLOUR)}
     assert dark == {step.observation for step in way}
 
 
@@ -113,7 +113,7 @@ def test_the_product_of_a_grid_lists_the_edges_of_each_state():
 @pytest.mark.parametrize("width", [6, 60])
 def test_the_policy_of_another_world_is_a_chart(width):
     model = rmlang.load("riverswim", {"N": width}).compile()
-    drawn = polygons(model.draw("policy", {"state": "homeward"}), INK, FAINT)
+    drawn = polygons(model.draw("policy", {"state": "homeward"}), TEXT_COLOUR, FAINT)
     rightwards = [arrow[3, 0] > arrow[0, 0] for arrow in drawn[:width]]
     assert rightwards == (model.policy[1] == model.world.actions.index("right")).tolist()
 
@@ -141,6 +141,6 @@ def test_a_wrapped_chart_keeps_the_place_of_values_that_never_occur():
     """).compile()
     drawing = model.draw("policy")
     assert [line for line in texts(drawing) if "=" in line] == ["x=0", "x=25", "x=50", "x=75"]
-    centres = np.array([arrow.mean(axis=0) for arrow in polygons(drawing, INK)])
+    centres = np.array([arrow.mean(axis=0) for arrow in polygons(drawing, TEXT_COLOUR)])
     places = ((centres - centres[0]) / SQUARE).round() @ [1, 25]
     assert places.tolist() == list(range(0, 100, 2))

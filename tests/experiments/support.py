@@ -102,4 +102,4 @@ def contents(folder: Path) -> dict[Path, bytes]:
 
 
 def saved_runs(folder: Path) -> int:
-    return sum(len(batch.keys) for batch in Folder(folder).saved_batches())
+    return sum(len(batch.keys) for batch in Folder(folder).saved_runs.batches())

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import rmlang as api
-from rmlang.experiments.folder import Folder
-from rmlang.viz.heat import Heat
+from rmlang.experiments.saved_runs import SavedRuns
+from rmlang.viz.heatmap import Heatmap
 from tests.experiments.support import assert_same_runs, rmlang, saved_runs
 
 pytestmark = pytest.mark.usefixtures("no_plots")
@@ -36,14 +36,14 @@ def test_the_last_value_is_that_of_the_kept_policy(spec, objective, tmp_path):
 
 def test_a_resumed_sweep_keeps_the_same_policies(tmp_path, monkeypatch):
     options = {**OPTIONS, "evaluate": True, "sweep": {"N": [3, 5], "l1.scale": [0.5, 1]}}
-    save_batch = Folder.save_batch
+    save_batch = SavedRuns.save
 
     def interrupt(folder, batch):
         save_batch(folder, batch)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(Folder, "save_batch", interrupt)
+        patch.setattr(SavedRuns, "save", interrupt)
         with pytest.raises(KeyboardInterrupt):
             api.learn("riverswim", ALGORITHMS, **options, output=tmp_path)
     assert saved_runs(tmp_path)
@@ -115,8 +115,8 @@ def test_a_plain_mdp_is_drawn_and_its_policy_is_feasible(tmp_path):
 
 
 def test_each_shade_is_a_power_of_ten():
-    assert Heat(np.array([0, 9, 10, 999])).legend()[0].meaning == "visits from 1; 10; 100"
-    assert Heat(np.array([1, 10**7])).legend()[0].meaning.startswith("visits from 1; 1,000; ")
+    assert Heatmap(np.array([0, 9, 10, 999])).legend()[0].meaning == "visits from 1; 10; 100"
+    assert Heatmap(np.array([1, 10**7])).legend()[0].meaning.startswith("visits from 1; 1,000; ")
 
 
 def test_policies_need_evaluate():

@@ -59,8 +59,8 @@ class Coin:
     ],
 )
 def test_names(choice, name, can_be_typed):
-    ((entrant, _),) = resolve_algorithms(choice)
-    assert (entrant.name, not entrant.origin.startswith("<")) == (name, can_be_typed)
+    ((record, _),) = resolve_algorithms(choice)
+    assert (record.name, not record.origin.startswith("<")) == (name, can_be_typed)
 
 
 def test_each_way_to_give_an_option_gives_the_same_runs():

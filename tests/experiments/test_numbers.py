@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import rmlang
-from rmlang.experiments.record import checkpoints
 from rmlang.experiments.runs import busy_seconds
+from rmlang.experiments.sizes import checkpoints
 from rmlang.experiments.statistics import t_quantile
 from rmlang.experiments.threads import thread_count
 from rmlang.limits import GIB

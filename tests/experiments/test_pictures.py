@@ -16,7 +16,7 @@ import rmlang as api
 from rmlang.cli import main
 from rmlang.experiments.algorithms import resolve_algorithms
 from rmlang.learners.catalogue import BUILT_IN
-from rmlang.viz.plots_style import colour_distance, looks
+from rmlang.viz.plots_style import colour_distance, line_styles
 from tests.experiments.support import STORED, TINY, learn_json, rmlang
 from tests.experiments.test_numbers import EveryThirdIsBad
 
@@ -78,7 +78,7 @@ def test_an_algorithm_keeps_its_colour_and_shares_it_with_none(results):
 
 def test_looks_stay_with_a_learner_and_can_be_told_apart():
     def looks_of(choices):
-        return looks([each.entrant for each in resolve_algorithms(choices)])
+        return line_styles([each.record for each in resolve_algorithms(choices)])
 
     built_in = dict(zip(BUILT_IN, looks_of(list(BUILT_IN)), strict=True))
     assert len({(look.marker, look.linestyle) for look in built_in.values()}) == len(BUILT_IN)

@@ -11,7 +11,9 @@ from rmlang.viz.legend import Entry
 _SHADES = ("#fffbd6", "#feefa6", "#fed976", "#fdb35a", "#f98b4b", "#ef6548")
 
 
-class Heat:
+class Heatmap:
+    """Shades each state's square by the number of digits in its visit count."""
+
     def __init__(self, visits: Int64s) -> None:
         self._digits = [len(str(count)) if count else 0 for count in visits.tolist()]
         # In a long run, the palest shade covers several powers.

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from unicodedata import east_asian_width
 
 FONT = "Helvetica,Arial,Liberation Sans,DejaVu Sans,sans-serif"
-INK = "#1f2937"
+TEXT_COLOUR = "#1f2937"
 WALL = "#374151"
-MASONRY = "#c9cfd9"
+WALL_FILL = "#c9cfd9"
 MUTED = "#6b7280"
 FAINT = "#b6bdc8"
 RULE = "#e2e5ea"
@@ -45,12 +45,15 @@ def hue(index: int) -> Hue:
 
 
 class Line(NamedTuple):
+    """One line of a label."""
+
     text: str
-    colour: str = INK
+    colour: str = TEXT_COLOUR
     size: float | None = None
 
 
 def visible(text: str) -> str:
+    """The text with a replacement mark for each character that cannot be printed."""
     return "".join(letter if letter.isprintable() else "\ufffd" for letter in text)
 
 
@@ -66,5 +69,5 @@ def markup(lines: Iterable[Line]) -> str:
 
 
 def text_width(text: str, size: float) -> float:
-    """An estimate in points, on the wide side."""
+    """An estimate of the text's width in points, on the wide side."""
     return size * sum(1.0 if east_asian_width(letter) in "WF" else 0.58 for letter in text)

@@ -10,6 +10,7 @@ from rmlang.learners.algorithm import Conditions
 
 
 def require_no_traps(conditions: Conditions) -> None:
+    """Raises if a learner could enter states in which it would lose for ever."""
     task, optimum = conditions.task, conditions.optimum
     if optimum.average is not None:
         require_learnable(task, optimum.average)

@@ -14,7 +14,9 @@ import numpy as np
 from rmlang.arrays import Bools, Floats
 from rmlang.diagnostics import error
 from rmlang.experiments.curves import Curves
-from rmlang.experiments.record import Record, damaged, param_text
+from rmlang.experiments.record import ExperimentRecord
+from rmlang.experiments.record_json import damaged
+from rmlang.experiments.text import param_text
 
 _KEYS = ("setting", "algorithm", "run", "step")
 _ROWS_AT_ONCE = 4096
@@ -23,8 +25,8 @@ _RECOMPUTE = "restore it, or delete it and repeat the `learn` command to compute
 Column = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 
-def table(curves: Curves, final: bool = False) -> dict[str, Column]:
-    """Columns by name. With `final`, each run has its last checkpoint only."""
+def tidy_table(curves: Curves, final: bool = False) -> dict[str, Column]:
+    """The table's columns, by name. With `final`, each run has its last checkpoint only."""
     record = curves.record
     at = slice(-1 if final else 0, None)
     measures = [curves.curve(name, at) for name in record.columns]
@@ -33,7 +35,7 @@ def table(curves: Curves, final: bool = False) -> dict[str, Column]:
     columns = [
         setting,
         *(values[setting] for values in swept),
-        np.array([entrant.name for entrant in record.algorithms], object)[algorithm],
+        np.array(record.names, object)[algorithm],
         run,
         np.array(record.checkpoints[at])[point],
         *(values.flatten() for values in measures),
@@ -44,13 +46,13 @@ def table(curves: Curves, final: bool = False) -> dict[str, Column]:
     return found
 
 
-def _header(record: Record) -> list[str]:
+def _header(record: ExperimentRecord) -> list[str]:
     taken = [*_KEYS, *record.columns]
     swept = [f"param:{name}" if name in taken else name for name in record.axes]
     return [_KEYS[0], *swept, *_KEYS[1:], *record.columns]
 
 
-def _swept_cells(record: Record) -> list[list[object]]:
+def _swept_cells(record: ExperimentRecord) -> list[list[object]]:
     values = (record.coordinates(setting).values() for setting in record.settings)
     return [[param_text(v) if isinstance(v, list) else v for v in row] for row in values]
 
@@ -79,8 +81,8 @@ def _csv_line(cells: list[Any]) -> str:
     return line.getvalue()
 
 
-def read_csv(record: Record, path: Path) -> Curves:
-    """Rows and columns may come in any order, but the values must be those that were written."""
+def read_csv(record: ExperimentRecord, path: Path) -> Curves:
+    """Reads the curves. Rows and columns may be in any order, but no value may have changed."""
     curves = Curves.blank(record)
     seen = np.zeros(curves.measures["reward"].shape, bool)
     rows = 0
@@ -109,8 +111,8 @@ def read_csv(record: Record, path: Path) -> Curves:
     return curves
 
 
-def _numbers(record: Record, reader: Any) -> Iterator[tuple[float, ...]]:
-    """For each row: its four indices, then its stored measures."""
+def _numbers(record: ExperimentRecord, reader: Any) -> Iterator[tuple[float, ...]]:
+    """Yields each row's four indices, followed by its stored measures."""
     filled = (row for row in reader if any(row))
     header = [name.strip() for name in next(filled, [])]
     for name in (read := [*_KEYS, *record.measures]):
@@ -118,7 +120,7 @@ def _numbers(record: Record, reader: Any) -> Iterator[tuple[float, ...]]:
             raise ValueError(f"its first line does not name `{name}` among comma-separated columns")
     pick = itemgetter(*map(header.index, read))
     settings, _, runs = record.shape
-    algorithms = {entrant.name: a for a, entrant in enumerate(record.algorithms)}
+    algorithms = {name: a for a, name in enumerate(record.names)}
     points: dict[float, int] = {step: point for point, step in enumerate(record.checkpoints)}
     finite = record.measures.index("episodes")
     for row in filled:

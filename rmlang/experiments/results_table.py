@@ -9,9 +9,10 @@ import numpy as np
 from rmlang.analysis.gain import gain_text
 from rmlang.arrays import Floats
 from rmlang.experiments.curves import Curves, Group
-from rmlang.experiments.record import Record, counted
+from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.statistics import Sample
 from rmlang.experiments.summary import difference
+from rmlang.experiments.text import counted
 
 _BARS = "▁▂▃▄▅▆▇█"
 _BAR_COUNT = 10
@@ -32,6 +33,7 @@ class _Cell(NamedTuple):
 
 
 def headline(curves: Curves) -> str:
+    """The line above the table, with the model and the experiment's options."""
     record = curves.record
     steps, runs, seed, delta, unknown_rewards, episode_limit, _ = record.options
     parts = [
@@ -51,12 +53,12 @@ def headline(curves: Curves) -> str:
     return f"{record.title}{', pooled' * curves.is_pooled}: {', '.join(parts)}"
 
 
-def objective_name(record: Record) -> str:
-    """Settings can differ only in their discounts."""
+def objective_name(record: ExperimentRecord) -> str:
+    """The objective of all settings, which can differ only in their discounts."""
     return record.objectives[0] if len(record.objectives) == 1 else "discounted"
 
 
-def optimum_name(record: Record) -> str:
+def optimum_name(record: ExperimentRecord) -> str:
     return "optimal value" if record.is_episodic else "optimal gain"
 
 
@@ -64,8 +66,11 @@ def _optimum_text(value: float) -> str:
     return gain_text(value) if abs(value) >= 1e6 else f"{value:.6g}"
 
 
-def comparison(curves: Curves, shapes: bool = False, for_paper: bool = False) -> Table:
-    """`shapes` draws the gap regret. A paper gets full names, and nothing about running time."""
+def results_table(curves: Curves, shapes: bool = False, for_paper: bool = False) -> Table:
+    """A row for each setting and algorithm.
+
+    `shapes` adds a sketch of the gap regret. `for_paper` gives full names, and no running times.
+    """
     record, groups = curves.record, curves.groups()
     finals = {name: curves.final(name) for name in record.columns}
     algorithms = range(len(record.algorithms))
@@ -80,8 +85,8 @@ def comparison(curves: Curves, shapes: bool = False, for_paper: bool = False) ->
         yield from _place_cells(curves, group)
         if curves.axes:
             yield _Cell(optimum_name(record), _optimum_text(curves.optimum(group)))
-        entrant, regret = record.algorithms[a], sample["regret"]
-        yield _Cell("algorithm", entrant.title if for_paper else entrant.name, "l")
+        algorithm, regret = record.algorithms[a], sample["regret"]
+        yield _Cell("algorithm", algorithm.title if for_paper else algorithm.name, "l")
         yield from _mean_cells("regret", float(regret.mean), float(regret.half_width))
         if is_uneven:
             yield _Cell("median", _rounded(float(regret.median)))
@@ -139,27 +144,28 @@ def _place_cells(curves: Curves, group: Group) -> Iterator[_Cell]:
 
 
 def _mean_cells(name: str, mean: float, width: float) -> Iterator[_Cell]:
-    """With three digits of the mean or the interval, whichever is larger."""
+    """A mean and its interval, with three digits of whichever is larger."""
     places = _decimals(np.fmax(abs(mean), width), 3)
     yield _Cell(name, f"{mean:,.{places}f}")
     yield _Cell("95%", "" if math.isnan(width) else f"± {width:,.{places}f}")
 
 
 def _misleads(losses: Sample) -> bool:
+    """Whether the runs are so uneven that their mean alone would mislead."""
     mean, median, worst = float(losses.mean), float(losses.median), losses.runs.max()
     is_lopsided = max(mean, median) > _LOPSIDED * min(mean, median)
     return len(losses.runs) > 2 and worst > 1e-6 and (is_lopsided or worst > _OUTLYING * median)
 
 
 def _mean_value_text(values: Sample) -> str:
-    """A policy that loses for ever has the value −inf, and so has any mean with it."""
+    """The mean value of policies, or how many of them are worth −inf, which has no useful mean."""
     if endless := int(np.isneginf(values.runs).sum()):
         return f"-inf in {endless:,} of {len(values.runs):,}"
     return _rounded(float(values.mean), 4)
 
 
 def _rounded(value: float, digits: int = 3) -> str:
-    """At least `digits` significant digits, with no exponent."""
+    """The value with at least `digits` significant digits, and no exponent."""
     return "unknown" if math.isnan(value) else f"{value:,.{_decimals(value, digits)}f}"
 
 
@@ -170,8 +176,8 @@ def _decimals(value: float, digits: int) -> int:
     return min(12, max(0, digits - 1 - math.floor(math.log10(size))))
 
 
-def _shape(record: Record, regret: Floats) -> str:
-    """A flat end says that the learner has learnt; a ramp, that it is still losing."""
+def _shape(record: ExperimentRecord, regret: Floats) -> str:
+    """A curve as ten bars. It ends flat if the learner has learnt, and rises if it still loses."""
     steps = np.linspace(0, record.options.steps, _BAR_COUNT + 1)[1:]
     heights = np.interp(steps, record.checkpoints, regret)
     levels = np.rint(heights / (heights.max() or 1) * (len(_BARS) - 1)).astype(int)
