@@ -1,6 +1,7 @@
 """Valuations packed into integers that sort lexicographically."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -66,3 +67,14 @@ class Coding:
         position: Int64s = rising.searchsorted(keys)
         position[rising.take(position, mode="clip") != keys] = -1
         return position
+
+    def finder(self, rising: Int64s) -> Callable[[Int64s], Int64s]:
+        """`positions` among these codes, by a table if they lie close together."""
+        keys = self.keys(rising)
+        if self.words > 1 or keys[-1] - keys[0] > 4 * len(keys):
+            return lambda codes: self.positions(codes, keys)
+        # The table's two ends stand for all codes before the first and after the last.
+        before = keys[0] - 1
+        table = np.full(keys[-1] - before + 2, -1)
+        table[keys - before] = np.arange(len(keys))
+        return lambda codes: table.take(codes[:, 0] - before, mode="clip")

@@ -71,12 +71,13 @@ class _Explorer:
         """The reachable observations, their rows, and the numbers of the starts."""
         coding, actions = self.coding, len(self._world.actions)
         self._require(len(start_codes), 0)
-        found, frontier, patience = start_codes, start_codes, 1
+        found, frontier, guessed_well = start_codes, start_codes, False
         while True:
             if self._box_is_affordable():
                 codes = self._found_or_box(start_codes)
             else:
-                found, frontier = self._search_while_wide(found, frontier, patience)
+                if not guessed_well:
+                    found, frontier = self._search_while_wide(found, frontier)
                 codes = self._with_guesses(found, frontier)
             steps, faults, rows, strays = self._transitions(codes)
             starts = coding.positions(start_codes, coding.keys(codes))
@@ -84,8 +85,7 @@ class _Explorer:
             frontier = coding.distinct(strays.code[keep[strays.row // actions]])
             if not len(frontier):
                 break
-            # After guesses that gained little, the search goes on for longer before the next.
-            patience = 1 if np.count_nonzero(keep) > 1.1 * len(found) else 32
+            guessed_well = int(np.count_nonzero(keep)) > 1.5 * len(found)
             found = coding.distinct(np.concatenate([codes[keep], frontier]))
         report(faults, steps, keep)
         steps = steps._replace(valuations=steps.valuations[keep])
@@ -113,17 +113,15 @@ class _Explorer:
             found.append(next(frontiers))
         return self.coding.distinct(np.concatenate(found))
 
-    def _search_while_wide(
-        self, found: Int64s, frontier: Int64s, patience: int
-    ) -> tuple[Int64s, Int64s]:
-        """Search on until the rounds have cost about as much as a guess. Returns both anew."""
+    def _search_while_wide(self, found: Int64s, frontier: Int64s) -> tuple[Int64s, Int64s]:
+        """Search on until the rounds' fixed cost would pay for some guesses. Returns both anew."""
         parts, count, frontiers = [found], len(found), self._frontiers(found, frontier)
         while len(frontier):
             frontier = next(frontiers)
             parts.append(frontier)
             count += len(frontier)
             self._require(count, 0)
-            if len(parts) * self._round_cost > patience * count * self._most_outcomes / 4:
+            if len(parts) * self._round_cost > 8 * count * self._most_outcomes:
                 break
         return self.coding.distinct(np.concatenate(parts)), frontier
 
@@ -192,16 +190,9 @@ class _Explorer:
         steps, faults, most, chunks = self._expand(codes)
         row_start = np.zeros(len(codes) * len(steps.actions) + 1, np.int64)
         successor, probability = np.empty(most, np.int32), np.empty(most)
-        keys, strays = self.coding.keys(codes), []
-        number = None
-        if self.coding.volume <= 4 * len(codes):
-            number = np.full(self.coding.volume, -1)
-            number[keys] = np.arange(len(codes))
+        position_of, strays = self.coding.finder(codes), []
         for first, end, moves in chunks:
-            if number is None:
-                arrival = self.coding.positions(moves.code, keys)
-            else:
-                arrival = number.take(moves.code[:, 0])
+            arrival = position_of(moves.code)
             lost = np.flatnonzero(arrival < 0)
             strays.append(moves.where(lost))
             arrival[lost] = moves.row[lost] // len(steps.actions)  # a loop reaches nothing new
