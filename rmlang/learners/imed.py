@@ -25,7 +25,6 @@ from rmlang.learners.lag import (
     estimate_mean,
     lag,
     lag_of_row,
-    visits_until_plan,
     weights_of_doubt,
 )
 from rmlang.learners.options import Growth, Shared, switch
@@ -48,7 +47,8 @@ def imed(
     uses_index: bool,
 ) -> None:
     counts, status, weights = agent.counts, actor.status[0], (1.0, 1.0)
-    status.deadline = 0
+    # In a very large world it plans seldom, which costs some regret early on and saves much time.
+    fewest_visits, status.deadline = (len(counts.rows) / 4000) ** 2, 0
     engine.begin_run(actor, agent)
     while not is_over(actor.run):
         time = time_of(actor)
@@ -63,7 +63,7 @@ def imed(
                 counts.cells[place].mass = counts.cells[place].count / row.samples
             doubt_row(row, weights, optimism * lag_of_row(agent, index, time))
             row.radius *= uses_index
-            allow_visits(actor, index, visits_until_plan(row, counts.rows, growth))
+            allow_visits(actor, index, max(growth * row.samples, fewest_visits))
 
         for index in changed_slots(counts):
             slot = counts.slots[index]

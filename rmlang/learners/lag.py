@@ -68,12 +68,6 @@ def doubt_row(row: Record, weights: tuple[float, float], level: float) -> None:
 
 
 @inlined
-def visits_until_plan(row: Record, rows: Records, growth: float) -> float:
-    """A plan takes time in proportion to the rows, so a large world cannot have one per sample."""
-    return max(float(growth * row.samples), len(rows) / 2000)
-
-
-@inlined
 def estimate_mean(slot: Record, slot_lag: float, rewards: RewardRange) -> tuple[float, float]:
     """The mean of the real payments and a few imagined ones, and the real ones' standard error."""
     n = slot.samples

@@ -22,7 +22,6 @@ from rmlang.learners.lag import (
     estimate_mean,
     lag,
     lag_of_row,
-    visits_until_plan,
     weights_of_doubt,
 )
 from rmlang.learners.options import Growth, Shared, number
@@ -46,7 +45,8 @@ def psrl(
     sharpness: float,
 ) -> None:
     counts, status, weights = agent.counts, actor.status[0], (1.0, 1.0)
-    status.deadline = 0
+    # A plan takes time in proportion to the rows, so a large world cannot have one for each sample.
+    fewest_visits, status.deadline = len(counts.rows) / 8000, 0
     engine.begin_run(actor, agent)
     while not is_over(actor.run):
         time = time_of(actor)
@@ -59,7 +59,7 @@ def psrl(
             row = counts.rows[index]
             sample_row(row, counts.cells, sharpness, rng)
             doubt_row(row, weights, optimism * lag_of_row(agent, index, time))
-            allow_visits(actor, index, visits_until_plan(row, counts.rows, growth))
+            allow_visits(actor, index, max(growth * row.samples, fewest_visits))
 
         for index in changed_slots(counts):
             slot = counts.slots[index]
