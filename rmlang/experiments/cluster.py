@@ -10,13 +10,14 @@ from functools import lru_cache
 from itertools import groupby
 from queue import Empty, SimpleQueue
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from rmlang.arrays import Int64s
-from rmlang.diagnostics import bad_option, error
+from rmlang.diagnostics import RmlangError, bad_option, error
 from rmlang.experiments.importing import pickle_for_workers
 from rmlang.experiments.options import Options
 from rmlang.experiments.plan import Plan, Sink
-from rmlang.experiments.runs import Batch, Key, timed_run
+from rmlang.experiments.runs import Batch, Key, timed_run, warm_up
 from rmlang.files import needs_extra
 from rmlang.learners.algorithm import Runner
 from rmlang.simulation.run import STOP, new_signals
@@ -24,18 +25,20 @@ from rmlang.version import __version__
 
 _CONNECT_SECONDS = 10
 _TICK = 0.1
+_SECONDS_BETWEEN_LOOKS = 1.0  # Each look at whether a run is still wanted asks the scheduler.
 # Runs are bundled so that the scheduler's cost for a task, some milliseconds, stays small.
 _STEPS_IN_A_TASK = 1_000_000
 _FEWEST_TASKS_IN_A_GROUP = 16
 _building, _in_python = threading.Lock(), threading.Lock()
 
 
-class _Order(NamedTuple):
+class _Job(NamedTuple):
     """What a worker needs besides the model and the learner."""
 
     version: str
     options: Options
     checkpoints: Int64s
+    lock: str  # The runs are wanted for as long as the Dask lock of this name is held.
 
 
 def run_on_cluster(plan: Plan, keys: list[Key], sink: Sink, client: Any) -> None:
@@ -43,19 +46,21 @@ def run_on_cluster(plan: Plan, keys: list[Key], sink: Sink, client: Any) -> None
     with needs_extra("dask"):
         import distributed
 
-    with _connected(client) as connection:
+    with _connected(client) as connection, _holding_lock(connection) as lock:
         try:
-            _gather(plan, keys, sink, connection)
+            _gather(plan, keys, sink, connection, lock)
         except distributed.KilledWorker:
             message = (
                 "one run killed several workers in turn, which usually means too little memory"
             )
             raise error("cluster", message) from None
         except CancelledError:
-            message = "the scheduler went away, or cancelled the runs"
-            raise error(
-                "cluster", message, hint="with an output folder, a repeat resumes"
-            ) from None
+            raise _cancelled() from None
+
+
+def _cancelled() -> RmlangError:
+    message = "the scheduler went away, or cancelled the runs"
+    return error("cluster", message, hint="with an output folder, a repeat resumes")
 
 
 @contextmanager
@@ -68,7 +73,7 @@ def _connected(client: Any) -> Iterator[Any]:
     if not (isinstance(client, str) and client.strip()):
         raise bad_option(f"expected a Dask client or a scheduler's address, not {client!r}")
     try:
-        own = Client(client, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        own = Client(client, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (ValueError, OverflowError):
         raise bad_option(f"expected an address such as tcp://host:8786, not {client!r}") from None
     except OSError:
@@ -77,8 +82,24 @@ def _connected(client: Any) -> Iterator[Any]:
         yield own
 
 
-def _gather(plan: Plan, keys: list[Key], sink: Sink, client: Any) -> None:
-    order = _Order(__version__, plan.record.options, plan.checkpoints)
+@contextmanager
+def _holding_lock(client: Any) -> Iterator[str]:
+    """Yields the name of a new lock. If this process is killed, the scheduler soon releases it."""
+    from distributed import Lock
+
+    name = f"rmlang-{uuid4().hex}"
+    lock = Lock(name, client.scheduler, client.loop)
+    lock.acquire()
+    try:
+        yield name
+    finally:
+        if client.status == "running":
+            lock.release()
+
+
+def _gather(plan: Plan, keys: list[Key], sink: Sink, client: Any, lock: str) -> None:
+    """Submits the runs, and passes each batch to `sink` as it ends."""
+    job = _Job(__version__, plan.record.options, plan.checkpoints, lock)
     # Tasks and not scattered data: the scheduler can make these again if a worker is lost.
     conditions = [client.submit(bytes, pickle.dumps(each)) for each in plan.conditions]
     pickles: dict[int, bytes] = {}
@@ -90,9 +111,9 @@ def _gather(plan: Plan, keys: list[Key], sink: Sink, client: Any) -> None:
     ended: SimpleQueue[Any] = SimpleQueue()
     waiting = set()
     try:
-        for bundle in _bundles(keys, order.options):
+        for bundle in _bundles(keys, job.options):
             s, a, _ = bundle[0]
-            arguments = order, conditions[s], pickles[id(plan.algorithms[s, a])], bundle
+            arguments = job, conditions[s], pickles[id(plan.algorithms[s, a])], bundle
             future = client.submit(_run_bundle, *arguments, pure=False)
             waiting.add(future)
             future.add_done_callback(ended.put)
@@ -117,33 +138,31 @@ def _bundles(keys: list[Key], options: Options) -> Iterator[list[Key]]:
         yield from (group[first : first + size] for first in range(0, len(group), size))
 
 
-def _run_bundle(order: _Order, conditions: bytes, algorithm: bytes, keys: list[Key]) -> Batch:
-    """Runs on a worker."""
-    from distributed import Reschedule, get_worker
+def _run_bundle(job: _Job, conditions: bytes, algorithm: bytes, keys: list[Key]) -> Batch:
+    """Does some runs of one algorithm in one setting, on a worker."""
+    from distributed import Lock
 
-    if order.version != __version__:
-        message = f"a worker has rmlang {__version__}, and this is {order.version}"
+    if job.version != __version__:
+        message = f"a worker has rmlang {__version__}, and this is {job.version}"
         raise error("cluster", message, hint="install the same release on every machine")
     with _building:
         runner = _runner(conditions, algorithm)
-    worker = get_worker()
-    task = worker.state.tasks.get(worker.get_current_task())
-
+    wanted = Lock(job.lock)
     signals, ended, runs = new_signals(), threading.Event(), []
 
     def watch() -> None:
         # Dask cannot stop a thread, so a cancelled run would hold its core to the end.
-        while not ended.wait(_TICK):
-            signals[STOP] |= task is not None and task.state == "cancelled"
+        while not (ended.wait(_SECONDS_BETWEEN_LOOKS) or signals[STOP]):
+            signals[STOP] = not wanted.locked()
 
     threading.Thread(target=watch, daemon=True).start()
     try:
         # A Python learner may keep state in its class, so its runs go one at a time.
         with _in_python if runner.in_python else nullcontext():
             for key in keys:
-                runs.append(timed_run(runner, key, order.options.seed, order.checkpoints, signals))
+                runs.append(timed_run(runner, key, job.options.seed, job.checkpoints, signals))
                 if signals[STOP]:
-                    raise Reschedule
+                    raise _cancelled()
     finally:
         ended.set()
     return Batch.of(runs)
@@ -152,5 +171,5 @@ def _run_bundle(order: _Order, conditions: bytes, algorithm: bytes, keys: list[K
 @lru_cache(maxsize=2)
 def _runner(conditions: bytes, algorithm: bytes) -> Runner:
     runner: Runner = pickle.loads(algorithm).prepare(pickle.loads(conditions))
-    runner.warm_up()
+    warm_up(runner)
     return runner

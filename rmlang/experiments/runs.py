@@ -8,6 +8,7 @@ import numpy as np
 
 from rmlang.arrays import Floats, Int64s
 from rmlang.learners.algorithm import Measures, Runner
+from rmlang.learners.policy_curves import warm_up_evaluation
 
 Key = tuple[int, int, int]  # setting, algorithm, run
 
@@ -32,6 +33,14 @@ class Batch(NamedTuple):
         keys, periods, measures = zip(*runs, strict=True)
         joined = {name: np.concatenate([m[name] for m in measures], None) for name in measures[0]}
         return cls(np.array(keys), np.array(periods), joined)
+
+
+def warm_up(runner: Runner) -> None:
+    """Loads or compiles the kernels that the runs need, so that no run's time includes that."""
+    runner.warm_up()
+    conditions = runner.conditions
+    if conditions.evaluate:
+        warm_up_evaluation(conditions.task, conditions.objective, conditions.optimum.policy)
 
 
 def timed_run(

@@ -63,6 +63,7 @@ def t_quantile(freedom: int) -> float:
 
     With t = √freedom·tan θ, θ has a density proportional to cos^(freedom − 1). That is smooth,
     so Gauss-Legendre quadrature integrates it, and Newton's method rises to the quantile.
+    SciPy has this function, but importing it would add a tenth to a short `rmlang learn`.
     """
     nodes, weights = np.polynomial.legendre.leggauss(24)
     scale = math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.pi**0.5

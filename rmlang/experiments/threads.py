@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from rmlang import limits
 from rmlang.arrays import Int64s
 from rmlang.experiments.plan import Plan, Sink
-from rmlang.experiments.runs import Batch, Finished, Key, timed_run
+from rmlang.experiments.runs import Batch, Finished, Key, timed_run, warm_up
 from rmlang.jit import core_count
 from rmlang.simulation.run import STEPS_DONE, STOP, new_signals
 
@@ -92,7 +92,7 @@ class _Pool:
     def _warm_up(self, number: int) -> None:
         for group in self._groups:
             if not self._signals[number][STOP]:
-                self._plan.runners[group].warm_up()
+                warm_up(self._plan.runners[group])
 
     def _work(self, number: int) -> None:
         plan, signals = self._plan, self._signals[number]

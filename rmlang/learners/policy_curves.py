@@ -1,10 +1,11 @@
 """The exact value of the greedy policy that a run held at each of its checkpoints."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
-from rmlang.arrays import Floats, Int32s
+from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.objective import Objective
 from rmlang.model.task import Task
@@ -38,6 +39,12 @@ def evaluate_policies(task: Task, objective: Objective, run: Run) -> dict[str, A
     last = np.full_like(run.policies[-1], UNREACHABLE)
     last[states] = policies[-1]
     return {"policy_value": values, "policy": last, "visits": run.visits}
+
+
+def warm_up_evaluation(task: Task, objective: Objective, optimal_policy: Int64s) -> None:
+    """Loads the kernels, some of which an untrained policy that never finishes would not reach."""
+    with suppress(RmlangError):
+        policy_value(task, objective, optimal_policy, _EVALUATIONS)
 
 
 def usable(policy: Int32s, actions: int) -> Int32s | Floats:
