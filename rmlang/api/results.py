@@ -64,12 +64,14 @@ class Results:
         return Results(self._curves.pooled(), self._tasks)
 
     def compare(
-        self, first: str, second: str, measure: str = "regret", *, setting: SettingChoice = None
+        self, first: str, second: str, measure: str | None = None, *, setting: SettingChoice = None
     ) -> Difference:
         """The first algorithm's final figure less the second's, paired by run.
 
+        The measure is by default `regret`, or `gap_regret` under a discount.
         Among several settings, choose one by its index or by its values, as in `{"N": 12}`.
         """
+        measure = measure or self._curves.record.main_measure
         return difference(self._curves, self._curves.group_at(setting), first, second, measure)
 
     def to_latex(self) -> str:
@@ -134,7 +136,7 @@ class Results:
 
     def plot(
         self,
-        kind: str = "regret",
+        kind: str | None = None,
         path: str | os.PathLike[str] | None = None,
         *,
         algorithms: Sequence[str] | None = None,
@@ -146,11 +148,13 @@ class Results:
     ) -> "Figure":
         """Draw `regret`, `gain`, `gap_regret`, `policy_value` or `sweep`, on `axes` if given.
 
+        The kind is by default `regret`, or `gap_regret` under a discount.
         `band` is "interval" or "none" around the mean, or "quartiles" around the median.
         The figure is also saved to `path`, if one is given: a PDF, SVG or PNG.
         """
         from rmlang.viz import plots
 
+        kind = kind or self._curves.record.main_measure
         names = [algorithms] if isinstance(algorithms, str) else algorithms
         options = plots.plot_options(self._curves, kind, names, log_x, log_y, band, each_run)
         figure = plots.plot(self._curves, options, axes)

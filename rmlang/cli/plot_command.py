@@ -21,7 +21,7 @@ _KINDS = ("regret", "gain", "gap_regret", "policy_value", "sweep", "policy")
 @click.option(
     "--kind", "kinds", type=click.Choice(_KINDS), multiple=True,
     help="What to plot. `policy` is one run's last policy and visits, on the map."
-    "  [default: regret, gain, and policy_value and sweep if there are any]",
+    "  [default: those that `learn -o` draws]",
 )  # fmt: skip
 @click.option("--algo", "algorithms", metavar="NAME", multiple=True, help="Only these algorithms.")
 @click.option(
@@ -80,7 +80,7 @@ def command(
                 drawing.save(path)
         elif output:
             written = [output]
-            save_plot(curves, kinds[0] if kinds else "regret", written, **options)
+            save_plot(curves, kinds[0] if kinds else curves.record.main_measure, written, **options)
         else:
             written = []
             for kind in kinds or curves.record.default_plots:

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 )  # fmt: skip
 @click.option(
     "--measure", type=click.Choice(["regret", "gap_regret", "reward", "policy_value"]),
-    help="What --compare compares.  [default: regret]",
+    help="What --compare compares.  [default: regret, or gap_regret under a discount]",
 )  # fmt: skip
 @table_options
 def command(
@@ -45,7 +45,9 @@ def command(
     with misuse_as_usage_error():
         curves = load_curves(folder, pool)
         if pair:
-            _show_differences(curves, (*pair, measure or "regret"), as_json, latex)
+            _show_differences(
+                curves, (*pair, measure or curves.record.main_measure), as_json, latex
+            )
         else:
             show_results(curves, as_json, latex)
 

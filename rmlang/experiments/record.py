@@ -110,9 +110,18 @@ class ExperimentRecord(NamedTuple):
         return [name for name in self.columns if name not in derived]
 
     @property
+    def main_measure(self) -> str:
+        """The curve that tables, plots and comparisons lead with.
+
+        A discounted episode can lose only so much, however long it takes. So a learner that
+        finishes few episodes has little regret, and only gap regret ranks it fairly.
+        """
+        return "gap_regret" if self.settings[0].objective.startswith("discounted") else "regret"
+
+    @property
     def default_plots(self) -> list[str]:
         extra = ["policy_value"] * self.options.evaluate + ["sweep"] * bool(self.swept)
-        return ["regret", "gain", *extra]
+        return [self.main_measure, "gain", *extra]
 
     @property
     def names(self) -> list[str]:

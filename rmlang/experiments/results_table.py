@@ -62,6 +62,10 @@ def optimum_name(record: ExperimentRecord) -> str:
     return "optimal value" if record.is_episodic else "optimal gain"
 
 
+def measure_name(measure: str) -> str:
+    return measure.replace("_", " ")
+
+
 def _optimum_text(value: float) -> str:
     return gain_text(value) if abs(value) >= 1e6 else f"{value:.6g}"
 
@@ -85,13 +89,14 @@ def results_table(curves: Curves, shapes: bool = False, for_paper: bool = False)
         yield from _place_cells(curves, group)
         if curves.axes:
             yield _Cell(optimum_name(record), _optimum_text(curves.optimum(group)))
-        algorithm, regret = record.algorithms[a], sample["regret"]
+        algorithm, main = record.algorithms[a], sample[record.main_measure]
         yield _Cell("algorithm", algorithm.title if for_paper else algorithm.name, "l")
-        yield from _mean_cells("regret", float(regret.mean), float(regret.half_width))
+        yield from _mean_cells(record.main_measure, float(main.mean), float(main.half_width))
         if is_uneven:
-            yield _Cell("median", _rounded(float(regret.median)))
-            yield _Cell("worst", _rounded(regret.runs.max()))
-        yield _Cell("gap regret", _rounded(float(sample["gap_regret"].mean)))
+            yield _Cell("median", _rounded(float(main.median)))
+            yield _Cell("worst", _rounded(main.runs.max()))
+        other = "gap_regret" if record.main_measure == "regret" else "regret"
+        yield _Cell(measure_name(other), _rounded(float(sample[other].mean)))
         gains = finals["empirical_gain"][group.settings].mean(axis=(0, 2))
         size = max(np.abs(gains).max(), 0 if record.is_episodic else abs(curves.optimum(group)))
         name = "reward/step" if record.is_episodic else "gain"
@@ -124,7 +129,7 @@ def paired_table(curves: Curves, first: str, second: str, measure: str) -> Table
         rows.append([
             *_place_cells(curves, group),
             _Cell("difference", f"{first} less {second}", "l"),
-            *_mean_cells(measure.replace("_", " "), found.mean, width),
+            *_mean_cells(measure, found.mean, width),
             _Cell("median", _rounded(found.median)),
             _Cell("runs lower", f"{found.lower:,}"),
             _Cell("runs higher", f"{found.higher:,}"),
@@ -143,10 +148,10 @@ def _place_cells(curves: Curves, group: Group) -> Iterator[_Cell]:
         yield _Cell(axis, text, "l" if isinstance(value, str) else "r")
 
 
-def _mean_cells(name: str, mean: float, width: float) -> Iterator[_Cell]:
+def _mean_cells(measure: str, mean: float, width: float) -> Iterator[_Cell]:
     """A mean and its interval, with three digits of whichever is larger."""
     places = _decimals(np.fmax(abs(mean), width), 3)
-    yield _Cell(name, f"{mean:,.{places}f}")
+    yield _Cell(measure_name(measure), f"{mean:,.{places}f}")
     yield _Cell("95%", "" if math.isnan(width) else f"± {width:,.{places}f}")
 
 

@@ -20,13 +20,7 @@ from rmlang.experiments.results_table import objective_name
 from rmlang.files import write_atomically
 from rmlang.viz.plots_panel import PLAIN, PlotOptions, draw_panel, has_optimum
 
-_MEASURES = {
-    "regret": "regret",
-    "gap_regret": "gap_regret",
-    "gain": "empirical_gain",
-    "policy_value": "policy_value",
-    "sweep": "regret",
-}
+_KINDS = ("regret", "gap_regret", "gain", "policy_value", "sweep")
 _BANDS = {
     "interval": "mean of {}, 95% interval",
     "quartiles": "median and quartiles of {}",
@@ -59,8 +53,8 @@ def plot_options(
     each_run: bool = False,
 ) -> PlotOptions:
     """Checks what the user asks of a plot, and fills in the defaults."""
-    if kind not in _MEASURES:
-        raise bad_option(f"a plot is one of {', '.join(_MEASURES)}, not {kind!r}")
+    if kind not in _KINDS:
+        raise bad_option(f"a plot is one of {', '.join(_KINDS)}, not {kind!r}")
     if band not in (None, *_BANDS):
         raise bad_option(f"a band is one of {', '.join(_BANDS)}, not {band!r}")
     if kind == "sweep" and not curves.record.swept:
@@ -77,7 +71,9 @@ def plot_options(
 
 def plot(curves: Curves, options: PlotOptions, axes: Axes | None = None) -> Figure:
     """One panel for each setting; in a plot of the sweep, for each value of its later params."""
-    panels, values = _panels(curves, options), curves.curve(_MEASURES[options.kind])
+    measures = {"gain": "empirical_gain", "sweep": curves.record.main_measure}
+    values = curves.curve(measures.get(options.kind, options.kind))
+    panels = _panels(curves, options)
     if axes is not None:
         if len(panels) > 1:
             raise bad_option(f"this plot has {len(panels)} panels, so it cannot go on one axes")

@@ -9,7 +9,7 @@ from matplotlib.ticker import EngFormatter, LogLocator, MaxNLocator, NullLocator
 from rmlang.arrays import Floats
 from rmlang.experiments.curves import Curves, Group
 from rmlang.experiments.record import ExperimentRecord
-from rmlang.experiments.results_table import optimum_name
+from rmlang.experiments.results_table import measure_name, optimum_name
 from rmlang.experiments.statistics import Sample
 from rmlang.experiments.text import param_text
 from rmlang.viz.plots_style import line_styles
@@ -110,8 +110,8 @@ def _y_label(record: ExperimentRecord, kind: str) -> str:
     return {
         "gain": "reward per step so far" if record.is_episodic else "empirical gain",
         "policy_value": f"{'value' if record.is_episodic else 'gain'} of the greedy policy",
-        "sweep": "final regret",
-    }.get(kind, kind.replace("_", " "))
+        "sweep": f"final {measure_name(record.main_measure)}",
+    }.get(kind, measure_name(kind))
 
 
 def _value_axis(axes: Axes, series: list[_Series], optimum: float, size: float) -> list[_Series]:

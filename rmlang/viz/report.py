@@ -11,7 +11,7 @@ from rmlang.experiments.curves import Curves
 from rmlang.experiments.folder import SPEC_COPY
 from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.repeat import repeat_command
-from rmlang.experiments.results_table import headline, optimum_name, results_table
+from rmlang.experiments.results_table import headline, measure_name, optimum_name, results_table
 from rmlang.experiments.text import assignments_text
 from rmlang.viz.plots import plot, plot_options, rendered
 
@@ -39,9 +39,10 @@ figcaption, .note { color: #56606b; font-size: .9rem }
 """
 _CAPTIONS = {
     "regret": "Regret, t·g* minus the reward so far",
+    "gap_regret": "Gap regret, the sum of V*(s) − Q*(s, a) over the actions taken so far",
     "gain": "Empirical gain, the reward so far divided by t",
     "policy_value": "The exact gain of each learner's greedy policy",
-    "sweep": "Regret at the last step",
+    "sweep": "The {measure} at the last step",
 }
 _EPISODIC_CAPTIONS = _CAPTIONS | {
     "regret": "Regret, the optimal value minus the return, summed over the episodes so far",
@@ -49,8 +50,8 @@ _EPISODIC_CAPTIONS = _CAPTIONS | {
     "policy_value": "The exact value of each learner's greedy policy",
 }
 _COLUMNS_EXPLAINED = {
-    "95%": "95% is half of the Student-t interval of the mean regret.",
-    "median": "The median and the worst run's regret are shown since the runs are uneven.",
+    "95%": "95% is half of the Student-t interval of the mean {measure}.",
+    "median": "The median and the worst run's {measure} are shown since the runs are uneven.",
     "gap regret": "Gap regret adds up the optimal Bellman gaps of the actions taken.",
     "policy value": "Policy value is the exact value of the greedy policy at the last step.",
     "seconds, all runs": "Seconds are the wall time of all of an algorithm's runs.",
@@ -69,7 +70,9 @@ def report_html(curves: Curves, model: "ModelSummary") -> str:
     first, table = record.model_of(record.settings[0]), results_table(curves)
     params = assignments_text(record.settings[0].spec_params)
     shown = ", ".join(filter(None, [first.name, params]))
-    notes = [text for column, text in _COLUMNS_EXPLAINED.items() if column in table.header]
+    notes = [
+        _worded(text, record) for name, text in _COLUMNS_EXPLAINED.items() if name in table.header
+    ]
     drawings = {caption: _image(svg.encode(), caption) for caption, svg in model.drawings.items()}
     body = [
         _tag("h1", record.title),
@@ -146,12 +149,15 @@ def _settings_table(record: ExperimentRecord) -> str:
 
 def _plots(curves: Curves) -> dict[str, str]:
     captions = _EPISODIC_CAPTIONS if curves.record.is_episodic else _CAPTIONS
-    return {
-        captions[kind]: _image(
-            rendered(plot(curves, plot_options(curves, kind)), "svg"), captions[kind]
-        )
-        for kind in curves.record.default_plots
-    }
+    images = {}
+    for kind in curves.record.default_plots:
+        caption = _worded(captions[kind], curves.record)
+        images[caption] = _image(rendered(plot(curves, plot_options(curves, kind)), "svg"), caption)
+    return images
+
+
+def _worded(text: str, record: ExperimentRecord) -> str:
+    return text.format(measure=measure_name(record.main_measure))
 
 
 def _pictures(images: dict[str, str]) -> str:

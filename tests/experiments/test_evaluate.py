@@ -132,3 +132,23 @@ def test_the_totals_on_office_are_those_of_the_authors_code():
     results = api.learn("office_both", [*totals], objective="discounted 0.9", episode_limit=1000)
     for name, figures in results.summary()["results"].items():
         assert figures["empirical_gain"] * 1e5 == pytest.approx(totals[name], rel=0.1)
+
+
+def test_a_discounted_experiment_leads_with_gap_regret(tmp_path, monkeypatch):
+    monkeypatch.setattr("rmlang.viz.plot_files.PLOT_FORMATS", ("svg",))
+    options = {"objective": "discounted 0.9", "steps": 20_000, "runs": 3}
+    results = api.learn("office", ["q", "crm"], **options, output=tmp_path)
+    # Q-learning finishes few episodes, so regret alone would call it the better learner.
+    assert results.compare("crm", "q", "regret").mean > 0
+    assert results.compare("crm", "q") == results.compare("crm", "q", "gap_regret")
+    assert results.compare("crm", "q").mean < 0
+    assert repr(results).splitlines()[2].split()[:4] == ["algorithm", "gap", "regret", "95%"]
+    assert "gap regret" in rmlang("table", tmp_path, "--compare", "crm", "q").stdout
+    assert {path.stem for path in tmp_path.glob("*.svg")} == {"gap_regret", "gain"}
+    assert results.plot().axes[0].get_ylabel() == "gap regret"
+
+    swept = api.learn("office", "q", **options, sweep={"q.epsilon": [0.1, 0.5]})
+    (axes,) = swept.plot("sweep").axes
+    finals = [setting["results"]["q"]["gap_regret"] for setting in swept.summary()["settings"]]
+    assert axes.get_ylabel() == "final gap regret"
+    assert axes.lines[0].get_ydata().tolist() == pytest.approx(finals)
