@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from rmlang.cli import main
+
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FOLLOWED = ["tutorial", "api", "own-learners", "architecture"]
@@ -60,6 +62,11 @@ def test_links_lead_somewhere(page):
             headings = re.findall(r"^#+ (.*)", target.read_text(), re.MULTILINE)
             slugs = [re.sub(r"[^\w\- ]", "", text.lower()).replace(" ", "-") for text in headings]
             assert anchor in slugs, link
+
+
+def test_every_command_has_a_section():
+    sections = re.findall(r"^## rmlang (\w+)", (ROOT / "docs/commands.md").read_text(), re.M)
+    assert sorted(sections) == sorted(main.list_commands(None))
 
 
 @pytest.mark.skipif(not os.access("/dev/full", os.W_OK), reason="needs a device that is full")

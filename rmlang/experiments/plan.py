@@ -19,9 +19,10 @@ class Plan(NamedTuple):
     # These are by setting and algorithm.
     algorithms: dict[tuple[int, int], Algorithm]
     runners: dict[tuple[int, int], Runner]
-    repeats: dict[tuple[int, int], int]  # an earlier setting, whose runs would be the same
+    repeats: dict[tuple[int, int], int]  # Each is an earlier setting that has the same runs.
     warnings: list[Diagnostic]
-    feasible: dict[int, Int64s]  # by setting, for a plain MDP: the action that each one acts as
+    # For each setting that is a plain MDP, this gives the feasible action that each [s, a] acts as.
+    feasible: dict[int, Int64s]
 
     @property
     def checkpoints(self) -> Int64s:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from rmlang.experiments.options import Options
 from rmlang.experiments.text import assignments_text, counted, param_text
 
-MODEL = "model"  # what tables call the column that tells several models apart
+MODEL = "model"  # Tables give this name to the column that tells several models apart.
 
 
 class SourceFile(NamedTuple):
@@ -21,8 +21,8 @@ class ModelRecord(NamedTuple):
     name: str
     world: str
     machine: str
-    sources: list[SourceFile]  # the spec first; none for a model that was put together in Python
-    model_digest: str | None  # stands in for the sources where there are none
+    sources: list[SourceFile]  # The spec comes first. A model made in Python has none.
+    model_digest: str | None  # This stands in for the sources if there are none.
 
 
 class Configuration(NamedTuple):
@@ -35,14 +35,14 @@ class Configuration(NamedTuple):
 class Setting(NamedTuple):
     """One model at one point of the sweep, with its sizes and its optimum."""
 
-    params: dict[str, Any]  # the spec's, and any swept options of learners, such as `l1.scale`
+    params: dict[str, Any]  # These include any swept options of learners, such as `l1.scale`.
     gain: float | None  # under average reward only
     connectivity: str | None  # likewise
     observations: int
     actions: int
     machine_states: int
     product_states: int
-    # Version 1 has none of these.
+    # Format version 1 has none of these.
     objective: str = "average"
     value: float | None = None  # under the other objectives
     learners: list[Configuration] | None = None
@@ -64,7 +64,7 @@ class AlgorithmRecord(NamedTuple):
 
     name: str
     title: str
-    origin: str  # what `--algo` takes; or in <>, a value that was made in Python
+    origin: str  # It is the text that `--algo` takes, or within <> a value made in Python.
     code_digest: str | None  # of a user's own learner
 
 

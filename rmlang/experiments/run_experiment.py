@@ -83,6 +83,7 @@ class _Collector:
         self._done[:, algorithms, runs] = True
 
     def complete(self, plan: Plan, execute: Executor) -> Curves:
+        """Does the missing runs, and returns all the curves with their seconds."""
         for repeat in plan.repeats:
             self._done[repeat] = True
         missing = [(s, a, run) for s, a, run in np.argwhere(~self._done).tolist()]
@@ -90,18 +91,27 @@ class _Collector:
         if missing:
             execute(plan, missing, self)
         assert self._done.all()
+        self._copy_repeats(plan)
+        if self._curves.last:
+            self._name_feasible_actions(plan)
+        busy = [[busy_seconds(periods) for periods in setting] for setting in self._periods]
+        seconds = (self._earlier_seconds + busy).tolist()
+        return self._curves._replace(record=self._curves.record._replace(seconds=seconds))
+
+    def _copy_repeats(self, plan: Plan) -> None:
+        """A learner whose options are not swept ran once, and its runs count in each setting."""
         for (s, a), first in plan.repeats.items():
             for values in self._periods, *self._curves.measures.values():
                 values[s, a] = values[first, a]
             if last := self._curves.last:
                 last[s].policy[a], last[s].visits[a] = last[first].policy[a], last[first].visits[a]
-        for s, feasible in plan.feasible.items() if self._curves.last else ():
+
+    def _name_feasible_actions(self, plan: Plan) -> None:
+        """In a plain MDP, replaces a policy's infeasible actions by those that they act as."""
+        for s, feasible in plan.feasible.items():
             policy = self._curves.last[s].policy
             acts_as = feasible[np.arange(policy.shape[-1]), np.maximum(policy, 0)]
             np.copyto(policy, acts_as, where=policy >= 0)
-        busy = [[busy_seconds(periods) for periods in setting] for setting in self._periods]
-        seconds = (self._earlier_seconds + busy).tolist()
-        return self._curves._replace(record=self._curves.record._replace(seconds=seconds))
 
     def accept(self, batch: Batch) -> None:
         if self._folder:

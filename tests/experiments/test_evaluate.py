@@ -152,3 +152,21 @@ def test_a_discounted_experiment_leads_with_gap_regret(tmp_path, monkeypatch):
     finals = [setting["results"]["q"]["gap_regret"] for setting in swept.summary()["settings"]]
     assert axes.get_ylabel() == "final gap regret"
     assert axes.lines[0].get_ydata().tolist() == pytest.approx(finals)
+
+
+def test_evaluation_is_warmed_up_before_a_python_learner_runs(monkeypatch):
+    events = []
+
+    class Still:
+        def __init__(self, problem, rng):
+            events.append("run")
+
+        act = greedy = observe = lambda *_: 0
+
+    def policy_value(*_):
+        events.append("evaluation")
+        return 0.0
+
+    monkeypatch.setattr("rmlang.learners.policy_curves.policy_value", policy_value)
+    api.learn("riverswim", Still, steps=5, runs=1, evaluate=True)
+    assert events == ["evaluation", "run", "evaluation"]
