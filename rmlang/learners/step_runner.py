@@ -9,7 +9,7 @@ import numpy as np
 from rmlang import limits
 from rmlang.arrays import Int64s
 from rmlang.diagnostics import error
-from rmlang.jit import for_python, is_disabled
+from rmlang.jit import for_python, is_disabled, is_ours
 from rmlang.learners.algorithm import Conditions, Measures, Runner
 from rmlang.learners.compiling.user_code import definition_span
 from rmlang.learners.protocol import COMPILED, Problem
@@ -75,7 +75,11 @@ class StepRunner(Runner):
         raise error("learner-failed", message, hint="without `@rmlang.compiled`, it shows the line")
 
     def play(self, run: Run, rng: np.random.Generator) -> None:
-        learner = self.kind(self.problem.for_run(int(run.clock["key"][0])), rng, **self.options)
+        problem = self.problem.for_run(int(run.clock["key"][0]))
+        learner = self.kind(problem, rng, **self.options)
+        if is_ours(self.kind):
+            # A tuple's length is part of its type, so each number of labels would compile anew.
+            del problem.labels
         if self.in_python:
             evaluated = None if self.evaluated is None else self.evaluated.tolist()
             refused = take_every_step(_Checked(learner), for_python(run), self.labels, evaluated)

@@ -6,11 +6,14 @@ import tracemalloc
 from collections import defaultdict
 from functools import partial
 
+import numba
 import numpy as np
 import pytest
 
 import rmlang
-from tests.learners.support import compilations, gap_regrets
+from rmlang.learners.compiling.objects import compiled_copy
+from rmlang.learners.step_runner import StepRunner
+from tests.learners.support import compilations, curves, gap_regrets
 
 RIVER = rmlang.load("riverswim").compile()
 
@@ -114,6 +117,19 @@ def test_options_reach_it_and_compile_nothing():
         changed = gap_regrets(RIVER, partial(Compiled, epsilon=1, bonus=2), evaluate=True)
     assert not found
     assert usual != changed == gap_regrets(RIVER, partial(Everything, epsilon=1, bonus=2))
+
+
+def test_a_built_in_class_has_one_compiled_form_for_any_number_of_labels(monkeypatch):
+    forms = set()
+
+    def note_form(runner, learner, run):
+        with compiled_copy(learner, allocates=False) as copy:
+            forms.add(numba.typeof(copy))
+
+    monkeypatch.setattr(StepRunner, "_play_compiled", note_form)
+    for spec in ("riverswim", "office"):
+        curves(rmlang.load(spec).compile(), "crm", [1])
+    assert len(forms) == 1
 
 
 def test_many_runs_leave_no_memory_behind():
