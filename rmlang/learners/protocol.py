@@ -32,6 +32,7 @@ class Step(NamedTuple):
     labels: frozenset[str]
     finished: bool  # whether the step entered a final state
     truncated: bool = False  # whether the episode was cut short here instead
+    machine_outcome: int = 0  # the machine's next state before any restart
 
 
 class Response(NamedTuple):

@@ -96,11 +96,7 @@ class QLearning:
 
     def real_target(self, step: Step) -> int:
         """The machine's next state, before an episode that is cut short starts again."""
-        if not step.truncated:
-            return step.next_machine_state
-        return self.problem.respond(
-            step.machine_state, step.observation, step.action, step.outcome
-        )[0]
+        return 0 if step.finished else step.machine_outcome
 
     def draw_start(self) -> int:
         return int(np.searchsorted(self.start_cumulative, self.rng.random(), side="right"))

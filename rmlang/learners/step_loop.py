@@ -55,15 +55,16 @@ def take_every_step(learner: Any, run: Run, labels: Any, evaluated: Int64s | Non
             truncated = not finished and clock.time == clock.truncation
             if finished or truncated:
                 start_episode(run)
-                target, arrival = 0, clock.state
+                following, arrival = 0, clock.state
             else:
-                clock.state, arrival = target * observations + outcome, outcome
+                following, arrival = target, outcome
+                clock.state = target * observations + outcome
             step = Step(
-                machine_state, observation, action, reward, target, arrival,
-                outcome, labels[letter], finished, truncated,
+                machine_state, observation, action, reward, following, arrival,
+                outcome, labels[letter], finished, truncated, target,
             )  # fmt: skip
             learner.observe(step)
-            machine_state, observation = target, arrival
+            machine_state, observation = following, arrival
         if evaluated is not None:
             for state in evaluated:
                 best = learner.greedy(state // observations, state % observations)

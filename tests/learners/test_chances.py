@@ -1,9 +1,13 @@
 """Learning with a machine whose edges have chances."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 import rmlang
+from rmlang.learners.protocol import COMPILED
+from rmlang.learners.q_learning import QLearning
 from tests.learners.support import PLANNERS, curves, mean_gap_regret, model_of, runner_for
 from tests.learners.test_awkward_specs import CORRIDOR
 from tests.learners.test_sampling import recorder
@@ -63,3 +67,29 @@ def test_q_learners_find_the_optimal_policy(algorithm):
     model = rmlang.loads(GAMBLE, objective="discounted 0.9").compile()
     (run,) = curves(model, algorithm, [10**6], evaluate=True, episode_limit=50)
     assert run["policy_value"][0] == pytest.approx(model.value, rel=0.02)
+
+
+COIN = """
+objective discounted 0.9
+world W { var x: 0..0 = 0;  actions go;  on go { stay };  label toss = true }
+machine M {
+  states a, b;  final done
+  a -> { 0.5: done;  else: b } on toss
+  b -> done on toss
+}
+"""
+
+
+def test_an_episode_that_is_cut_short_is_learnt_from_where_the_machine_went():
+    """Tossing again could finish, and the value of the start would then stand in for b's."""
+    learnt = []
+
+    class Watched(QLearning):
+        def observe(self, step):
+            self.q[:, 0, 0] = 100, 10
+            QLearning.observe(self, step)
+            learnt.append((step.finished, step.machine_outcome, self.q[0, 0, 0]))
+
+    setattr(Watched, COMPILED, False)
+    curves(model_of(COIN), partial(Watched, rate=1), [200], episode_limit=1)
+    assert set(learnt) == {(True, 2, 0), (False, 1, 9)}
