@@ -25,6 +25,8 @@ _STEP = 0.9
 # A half-made policy may have several gains, so evaluation looks only so many steps ahead at first,
 # and at most so many times √t.
 _FIRST_LOOK_AHEAD, _FURTHEST_LOOK_AHEAD = 10.0, 1000.0
+# An episodic plan that takes more sweeps looks less far ahead whenever an evaluation has failed.
+_SWEEPS_BEFORE_DAMPING = 100
 
 
 def first_plan(
@@ -161,7 +163,14 @@ def _should_evaluate(plan: Record, span: float) -> bool:
         furthest = np.inf if plan.is_episodic else _FURTHEST_LOOK_AHEAD * math.sqrt(plan.time)
         is_stalled = plan.look_ahead == furthest and abs(span / plan.evaluated_span - 1) < 0.01
         plan.stalls = plan.stalls + 1 if is_stalled else 0
-        plan.evaluated_span, plan.look_ahead = span, min(4 * plan.look_ahead, furthest)
+        if plan.is_episodic and plan.sweeps > _SWEEPS_BEFORE_DAMPING:
+            # The evaluated chain only approximates a row of intervals, so whole steps may cycle.
+            factor = 1.5 if span < plan.evaluated_span else 0.25
+            plan.look_ahead = max(min(factor * plan.look_ahead, 1 / (1 - plan.discount)), 2.0)
+            plan.next_evaluation = plan.sweeps + max(3, plan.sweeps // 64)
+        else:
+            plan.look_ahead = min(4 * plan.look_ahead, furthest)
+        plan.evaluated_span = span
 
     # Where gains differ between states, the test can never pass, and the plan is discounted.
     is_stuck = plan.stalls >= 3 or plan.sweeps > 2000 + 10 * plan.given

@@ -1,10 +1,14 @@
 """Every learner under discounted and total reward, and the regret of episodes."""
 
+from pathlib import Path
+from threading import Timer
+
 import numpy as np
 import pytest
 
 import rmlang
-from tests.learners.support import PLANNERS, curves, mean_gap_regret, model_of
+from rmlang.simulation.run import STOP, new_signals
+from tests.learners.support import PLANNERS, curves, mean_gap_regret, model_of, runner_for
 from tests.learners.test_sampling import recorder
 
 TASKS = {
@@ -103,3 +107,15 @@ def test_a_pit_that_ends_no_episode_needs_a_limit():
         model_of(PIT).learn("l1")
     early, late = mean_gap_regret(model_of(PIT), "l1", [10**4, 10**6], 3, episode_limit=10)
     assert 0 < late < 2 * early
+
+
+def test_plans_over_intervals_converge_at_a_discount_near_1():
+    model = rmlang.load(Path(__file__).parent / "specs" / "cycling.rm", machine="M").compile()
+    runner = runner_for(model, "sparse", True, 3000, episode_limit=7)
+    runner.warm_up()
+    signals = new_signals()
+    give_up = Timer(20, signals.put, (STOP, 1))
+    give_up.start()
+    runs = [runner.run(0, run, np.array([3000]), signals) for run in range(3)]
+    give_up.cancel()
+    assert all(run["episodes"][0] > 0 for run in runs)  # A run that was stopped records nothing.
