@@ -27,6 +27,8 @@ _STEP = 0.9
 _FIRST_LOOK_AHEAD, _FURTHEST_LOOK_AHEAD = 10.0, 1000.0
 # An episodic plan that takes more sweeps looks less far ahead whenever an evaluation has failed.
 _SWEEPS_BEFORE_DAMPING = 100
+# Values may have far to go at a tiny pace, so a plan that takes more sweeps may look further still.
+_SWEEPS_BEFORE_REACHING = 500
 
 
 def first_plan(
@@ -161,6 +163,8 @@ def _should_evaluate(plan: Record, span: float) -> bool:
     if evaluates:
         plan.next_evaluation = plan.sweeps + max(3, plan.sweeps // 8)
         furthest = np.inf if plan.is_episodic else _FURTHEST_LOOK_AHEAD * math.sqrt(plan.time)
+        if plan.has_one_gain and plan.sweeps > _SWEEPS_BEFORE_REACHING:
+            furthest *= (plan.sweeps / _SWEEPS_BEFORE_REACHING) ** 2
         is_stalled = plan.look_ahead == furthest and abs(span / plan.evaluated_span - 1) < 0.01
         plan.stalls = plan.stalls + 1 if is_stalled else 0
         if plan.is_episodic and plan.sweeps > _SWEEPS_BEFORE_DAMPING:

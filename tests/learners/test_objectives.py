@@ -109,13 +109,17 @@ def test_a_pit_that_ends_no_episode_needs_a_limit():
     assert 0 < late < 2 * early
 
 
-def test_plans_over_intervals_converge_at_a_discount_near_1():
-    model = rmlang.load(Path(__file__).parent / "specs" / "cycling.rm", machine="M").compile()
-    runner = runner_for(model, "sparse", True, 3000, episode_limit=7)
+@pytest.mark.parametrize(
+    ("name", "unknown_rewards", "steps", "limit"),
+    [("cycling", True, 3000, 7), ("plateau", False, 100_000, None)],
+)
+def test_plans_that_sweeps_alone_would_not_finish(name, unknown_rewards, steps, limit):
+    model = rmlang.load(Path(__file__).parent / "specs" / f"{name}.rm", machine="M").compile()
+    runner = runner_for(model, "sparse", unknown_rewards, steps, episode_limit=limit)
     runner.warm_up()
     signals = new_signals()
     give_up = Timer(20, signals.put, (STOP, 1))
     give_up.start()
-    runs = [runner.run(0, run, np.array([3000]), signals) for run in range(3)]
+    runs = [runner.run(0, run, np.array([steps]), signals) for run in range(3)]
     give_up.cancel()
     assert all(run["episodes"][0] > 0 for run in runs)  # A run that was stopped records nothing.
