@@ -1,4 +1,4 @@
-"""Print the tables of docs/performance.md."""
+"""Print the tables of docs/performance.md. A row that is slower than it should be is also named."""
 
 import platform
 from importlib import import_module
@@ -28,10 +28,11 @@ def main(sections: tuple[str, ...]) -> None:
     print(f"{platform.machine()}, {cpu_count()} cores, Python {platform.python_version()}")
     for section in sections or SECTIONS:
         print(f"\n### {section.capitalize()}\n")
-        print("| Work | rmlang | Baseline | Ratio | Target |\n|---|---|---|---|---|")
+        print("| Work | rmlang | Baseline | Ratio |\n|---|---|---|---|")
         for *cells, target, met in import_module(f"benchmarks.{section}").measure():
-            verdict = ": **missed**" if met is not None and not met else ""
-            print("|", " | ".join([*cells, target + verdict]), "|", flush=True)
+            print("|", " | ".join(cells), "|", flush=True)
+            if met is not None and not met:
+                click.echo(f"Slower than it should be ({target}): {cells[0]}", err=True)
 
 
 main()

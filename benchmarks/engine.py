@@ -19,11 +19,10 @@ import numpy as np
 
 import rmlang
 from benchmarks import models
-from benchmarks.release import RELEASE, ROOT, release_source
+from benchmarks.release import RELEASED, ROOT, release_source
 from benchmarks.timing import Row, duration, faster, seconds, slower
 from rmlang.learners import UCRL, Intervals, L1Ball
 
-RELEASED = ("l1", "b", "ucrl2", "ucrl2b", "sparse", "psrl", "imed", "tsde")
 # Each timing makes enough runs to take about so long.
 _SECONDS = 0.05
 _METHODS = "__init__", "act", "observe"
@@ -67,6 +66,7 @@ class QLearner:
 def measure() -> Iterator[Row]:
     yield from own_sets()
     yield from compiled_classes()
+    yield from other_models()
     yield from beside_release()
 
 
@@ -106,17 +106,41 @@ def beside_release() -> Iterator[Row]:
     # `tsde` plans far more often than the others.
     cases = [
         ("RiverSwim, 1e5 steps", river, 1e5, RELEASED),
-        ("four rooms, 1e6 steps", rooms, 1e6, RELEASED[:-1]),
-        ("four rooms, 1e5 steps", rooms, 1e5, ["tsde"]),
+        ("Four rooms, 1e6 steps", rooms, 1e6, RELEASED[:-1]),
+        ("Four rooms, 1e5 steps", rooms, 1e5, ["tsde"]),
         ("1,028 observations, 1e5 steps", large, 1e5, RELEASED[:-1]),
     ]
     with _worker(ROOT) as now, _worker(release) as then:
         for work, spec, steps, algorithms in cases:
+            rows = []
             for algorithm, rewards in product(algorithms, ["known", "unknown"]):
                 options = {"steps": steps, "unknown_rewards": rewards == "unknown"}
                 ours, theirs = _times_of_a_run([now, then], str(spec), algorithm, options)
-                title = f"`{algorithm}`, {work}, {rewards} rewards"
-                yield slower(title, ours, RELEASE, theirs, 1.15)
+                title = f"{work}; the worst case is `{algorithm}` with {rewards} rewards"
+                rows.append((ours / theirs, slower(title, ours, "release 0.1.0", theirs, 1.15)))
+            yield max(rows)[1]
+
+        for states in (100, 400):
+            tour = release / f"tour_{states}.rm"
+            tour.write_text(models.long_tour(states))
+            ours, theirs = (each(str(tour), "l1", runs=1, steps=1e5) for each in (now, then))
+            work = f"`l1`, a tour of {states} machine states, 1e5 steps"
+            yield faster(work, ours, "release 0.1.0", theirs, 2)
+
+
+def other_models() -> Iterator[Row]:
+    def times(*cases: tuple[rmlang.Model, str, int]) -> list[float]:
+        works = [partial(m.learn, name, steps=1e6, runs=runs, jobs=1) for m, name, runs in cases]
+        least = _least(*(partial(_cpu_seconds, work) for work in works))
+        return [taken / runs for taken, (_, _, runs) in zip(least, cases, strict=True)]
+
+    queues = rmlang.loads(models.QUEUES).compile()
+    imed, l1 = times((queues, "imed", 1), (queues, "l1", 1))
+    yield slower("`imed`, four queues of 10,000 observations, 1e6 steps", imed, "`l1`", l1, 4)
+    chancy, sure = (rmlang.load(name).compile() for name in ("riverswim_deliveries", "riverswim"))
+    for name in ("l1", "crm"):
+        ours, without = times((chancy, name, 10), (sure, name, 10))
+        yield slower(f"`{name}`, RiverSwim with chances, 1e6 steps", ours, "without", without, 2)
 
 
 def _times_of_a_run(workers: list[Learn], spec: str, algorithm: str, options: dict) -> list[float]:

@@ -112,3 +112,41 @@ def cube(side: int) -> str:
         lines.append(f"  on go[{a}] {{ 0.7: {move}; {slips}; else: stay }}")
     lines += [f"  label far = x + y + z == {3 * last}", "  label home = x + y + z == 0"]
     return "\n".join([*lines, "}", patrol(["far", "home"])])
+
+
+def long_tour(states: int) -> str:
+    """A machine that visits places on a ring of 100 in a long, fixed order."""
+    return f"""
+    world Ring {{
+      var x: 0..99 = 0
+      actions left, right
+      on left {{ 0.8: x' = (x + 99) % 100;  else: stay }}
+      on right {{ 0.8: x' = (x + 1) % 100;  else: stay }}
+      for i in 0..99 {{ label at[i] = x' == i }}
+    }}
+    machine Tour {{
+      states s[0..{states - 1}]
+      for i in 0..{states - 1} {{
+        s[i] -> s[(i + 1) % {states}] on at[(37 * i + 11) % 100] reward 1
+      }}
+    }}"""
+
+
+# Two lines of two queues each, with one server for each line.
+QUEUES = """
+world Queues {
+  var a: 0..9 = 0;  var b: 0..9 = 0;  var c: 0..9 = 0;  var d: 0..9 = 0
+  actions ac, ad, bc, bd
+  let from_a = 1 if action in (ac, ad) and a > 0 and b < 9 else 0
+  let from_b = 1 if action in (bc, bd) and b > 0 else 0
+  let from_c = 1 if action in (ac, bc) and c > 0 and d < 9 else 0
+  let from_d = 1 if action in (ad, bd) and d > 0 else 0
+  on any {
+    0.12: a' = min(a + 1, 9)
+    0.12: c' = min(c + 1, 9)
+    0.38: a' = a - from_a, b' = b + from_a - from_b
+    0.38: c' = c - from_c, d' = d + from_c - from_d
+  }
+}
+machine Cost { states s;  always reward -(a + b + c + d) }
+"""

@@ -7,6 +7,7 @@ from rmlang.files import cache_folder
 
 ROOT = Path(__file__).parents[1]
 RELEASE = "f0a1ca9"
+RELEASED = ("l1", "b", "ucrl2", "ucrl2b", "sparse", "psrl", "imed", "tsde")
 
 
 def release_source() -> Path:

@@ -5,15 +5,15 @@ import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import rmlang
-from benchmarks.timing import RMLANG, Row, duration, paired_seconds, process, seconds, slower
+from benchmarks.release import RELEASED, ROOT, release_source
+from benchmarks.timing import RMLANG, Row, paired_seconds, process, seconds, slower
 
 IMPORTS = "import numpy, lark, click"
 TINY_LEARN = ("learn", "riverswim", "--steps", "1000", "--runs", "1")
-FIRST_RUN_SECONDS = 20
 
 
 def generated_spec(lines: int) -> str:
@@ -43,25 +43,23 @@ def measure() -> Iterator[Row]:
     )
     yield slower("`rmlang check riverswim`", check, f"`{IMPORTS}`", imports, most=2)
     yield slower(f"`rmlang {' '.join(TINY_LEARN)}`", learn, f"`{IMPORTS}`", imports, most=6)
-    yield _first_run(learn)
+    yield from _first_runs()
     yield from _large_specs()
 
 
-def _first_run(warm: float) -> Row:
-    with tempfile.TemporaryDirectory() as cache:
-        environment = {**os.environ, "RMLANG_CACHE": cache}
-        command = [*RMLANG, "learn", "riverswim"]
-        cold = seconds(
-            lambda: subprocess.run(command, check=True, capture_output=True, env=environment)
-        )
-    return Row(
-        "First `rmlang learn riverswim`, with an empty cache",
-        duration(cold),
-        f"a warm start: {duration(warm)}",
-        f"{duration(cold - warm)} more",
-        f"under {FIRST_RUN_SECONDS} s",
-        cold - warm < FIRST_RUN_SECONDS,
-    )
+def _first_runs() -> Iterator[Row]:
+    def cold(source: Path, algorithms: Sequence[str]) -> float:
+        with tempfile.TemporaryDirectory() as cache:
+            environment = os.environ | {"RMLANG_CACHE": cache, "PYTHONPATH": str(source)}
+            command = [*RMLANG, "learn", "riverswim", *(f"--algo={name}" for name in algorithms)]
+            options = {"check": True, "capture_output": True, "env": environment, "cwd": cache}
+            return seconds(lambda: subprocess.run(command, **options))
+
+    release = release_source()
+    for work, algorithms, most in ("", ["l1"], 0.5), (" with its eight learners", RELEASED, 1):
+        ours, theirs = cold(ROOT, algorithms), cold(release, algorithms)
+        title = f"First `rmlang learn riverswim`{work}, with an empty cache"
+        yield slower(title, ours, "release 0.1.0", theirs, most)
 
 
 def _large_specs() -> Iterator[Row]:
