@@ -47,7 +47,7 @@ def inlined(function: Callable[P, R]) -> Callable[P, R]:
     return function
 
 
-def view(function: Callable[P, R]) -> Callable[P, R]:
+def returns_a_view(function: Callable[P, R]) -> Callable[P, R]:
     """An inlined routine that returns part of an array, for kernels that allocate nothing."""
     _unregistered.append((function, {"forceinline": True, "_nrt": True}))
     return function

@@ -26,6 +26,7 @@ from rmlang.simulation.walk import (
     RESTARTING,
     Walk,
     fill_block,
+    first_column,
     take_steps,
     tally_link,
 )
@@ -37,7 +38,7 @@ STATUS = record_type(
     deadline="i8",  # the time at which the learner's episode ends at the latest
     must_plan="?",
     visited="i8",  # how many states have an action in this episode
-    component="i8",  # that of the state from which the given ones can be reached
+    component="i8",  # the strong component in which the given states were last worked out
 )
 # The walk pauses after so many steps, to report them and to hear whether it should stop.
 _STEPS_AT_ONCE = 10_000_000
@@ -45,7 +46,7 @@ _STEPS_AT_ONCE = 10_000_000
 
 class Actor(NamedTuple):
     run: Run
-    walk: Walk
+    walk: Walk  # Its budgets are `NO_ACTION`, one for each row, and one for each mean reward.
     status: Records  # one record
     visited: Indices
     component: Int32s  # [states]: the strong component, whose states all reach the same others
@@ -77,13 +78,13 @@ def allow_payments(actor: Actor, agent: Agent, slot: int, payments: float) -> No
 
 @Callback
 def play_greedily(actor: Actor, agent: Agent, rng: np.random.Generator) -> None:
-    while needs_action(actor, agent):
+    while walk_to_new_state(actor, agent):
         fix_action(actor, agent, greedy_action(agent, actor.run.clock[0].state, rng))
 
 
 @inlined
-def needs_action(actor: Actor, agent: Agent) -> bool:
-    """Walk on by the actions fixed so far. Says whether it has come to a state without one.
+def walk_to_new_state(actor: Actor, agent: Agent) -> bool:
+    """Walk on by the actions fixed so far. Says whether it has come to a state that has none.
 
     If not, the learner's episode or the run is over, and the learner has its samples.
     """
@@ -92,7 +93,7 @@ def needs_action(actor: Actor, agent: Agent) -> bool:
     means = run.environment.responses.mean
     while not is_over(run):
         checkpoint, began = run.checkpoints[clock.checkpoint], clock.time
-        is_new = walk.columns[walk.blocks[clock.state].address >> 32].budget == NO_ACTION
+        is_new = first_column(walk, clock.state).budget == NO_ACTION
         has_left = is_new and actor.component[clock.state] != status.component
         if began == checkpoint or status.must_plan or has_left:
             _collect(actor, agent, began != checkpoint)
@@ -135,7 +136,7 @@ def fix_action(actor: Actor, agent: Agent, action: int) -> None:
         for link in walk.links[block.first_link : block.first_link + block.links]:
             link.row = row
             link.budget = 1 + rows + (signed(link.slot) if status.shared else row)
-    walk.columns[block.address >> 32].budget = 1 + row
+    first_column(walk, state).budget = 1 + row
     actor.visited[status.visited] = state
     status.visited += 1
 
@@ -158,9 +159,11 @@ def _collect(actor: Actor, agent: Agent, ends_episode: bool) -> None:
                 outcome = signed(link.outcome) if status.shared else signed(link.state)
                 if outcome != RESTARTING:
                     count_outcome(counts, signed(link.row), outcome, link.hits)
+                # Unless the learner says otherwise, the next episode may double the count.
+                allow_visits(actor, signed(link.row), counts.rows[link.row].samples)
                 link.hits = link.tallied = 0
         if ends_episode:
-            walk.columns[block.address >> 32].budget = NO_ACTION
+            first_column(walk, state).budget = NO_ACTION
     if ends_episode:
         status.visited = 0
 

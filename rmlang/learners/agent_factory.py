@@ -35,7 +35,7 @@ class AgentFactory:
         self.states, actions = len(task.machine.states) * len(world.start), len(world.actions)
         self.outcomes = world.observation_count if shared else self.states
         self.layers = self.states // self.outcomes
-        is_episodic, baseline = conditions.discount is not None, conditions.baseline
+        is_episodic, offset = conditions.discount is not None, conditions.offset
 
         self.run_bytes = environment_bytes(task)
         self._require(len(task.machine.states) * table_columns(world) * BYTES_PER_COLUMN)
@@ -49,14 +49,14 @@ class AgentFactory:
         labelling, table = task.everywhere if shared else (None, task.table)
         if labelling is not None:
             start = world.start * (not is_episodic)
-            self.knowledge = shared_knowledge(labelling, table, start, unknown, baseline)
-            self.rewards = reward_range(table, baseline)
+            self.knowledge = shared_knowledge(labelling, table, start, unknown, offset)
+            self.rewards = reward_range(table, offset)
         else:
             slots, weights, first = _slots_of_pairs(task)
-            means = np.add.reduceat(weights * (table.mean - baseline)[slots], first)
+            means = np.add.reduceat(weights * (table.mean - offset)[slots], first)
             can_end = is_episodic and bool(task.machine.finals)
             self.knowledge = product_knowledge(means.reshape(-1, actions), unknown, can_end)
-            self.rewards = reward_range(table, baseline, (slots, first))
+            self.rewards = reward_range(table, offset, (slots, first))
         self._require(len(self.knowledge.base) * self.outcomes * BYTES_PER_VIEW_OUTCOME)
         self.labelling, self.table = labelling, table
         # The walk has a link for each outcome of a machine state's widest edge.
@@ -71,7 +71,7 @@ class AgentFactory:
         """At first, all the states that the start can reach are given."""
         knowledge, states, actions = self.knowledge, self.states, self.knowledge.actions
         given = self.conditions.task.product.states
-        means, discount = self.table.mean - self.conditions.baseline, self.conditions.discount
+        means, discount = self.table.mean - self.conditions.offset, self.conditions.discount
         plan = first_plan(means, discount, coarseness, self.backup.is_over_a_set, has_one_gain)
         plan["given"], plan["reference"], plan["is_stale"] = len(given), given[0], True
         reward, value = knowledge.reward.copy(), np.zeros(states + len(knowledge.arrival_class))

@@ -14,7 +14,7 @@ from rmlang.learners.options import checked, described, parameters_of
 from rmlang.learners.policy_curves import evaluate_policies
 from rmlang.model.task import Task
 from rmlang.objectives.results import Optimum
-from rmlang.planning.rewards import baseline_of
+from rmlang.planning.rewards import offset_of
 from rmlang.simulation.environment import Environment
 from rmlang.simulation.run import NEVER, STOP, TOTALS, Run, Scoring, new_run, new_signals
 
@@ -41,8 +41,8 @@ class Conditions(NamedTuple):
         return None if self.objective.kind == "average" else self.objective.discount
 
     @property
-    def baseline(self) -> float:
-        return baseline_of(self.task.table.mean) if self.discount is None else 0.0
+    def offset(self) -> float:
+        return offset_of(self.task.table.mean) if self.discount is None else 0.0
 
 
 class Runner(ABC):
@@ -64,7 +64,7 @@ class Runner(ABC):
             values,
             conditions.discount is not None,
             conditions.discount or 0.0,
-            conditions.baseline,
+            conditions.offset,
             conditions.episode_limit or NEVER,
         )
 

@@ -50,12 +50,12 @@ class HRM(QLearning):
         for state in range(self.problem.machine_states):
             self.update_options(state, step)
 
-        state, target = step.machine_state, self.real_target(step)
-        self.earned += self.weight * self.shaped(step.reward, state, target, step.finished)
+        state, target = step.machine_state, step.machine_outcome
+        self.earned += self.weight * self.shaped(step.reward, state, target)
         self.weight *= self.discount if self.weight > 1e-100 else 0.0
         self.steps += 1
         if step.finished or step.truncated or target != state:
-            self.update_controller(target, step)
+            self.update_controller(0 if step.finished else target, step)
             self.option = _NONE
 
     def greedy(self, machine_state: int, observation: int) -> int:
@@ -65,26 +65,18 @@ class HRM(QLearning):
         return int(np.argmax(self.option_q[option, observation]))
 
     def update_options(self, state: int, step: Step) -> None:
-        problem = self.problem
-        target, mean, finished = problem.respond(state, step.observation, step.action, step.outcome)
-        reward = 0.0 if mean is None else mean
+        """The options of one machine state learn from the step, as if it had been taken there."""
+        target, mean = self.problem.machine_step(state, step.observation, step.action, step.outcome)
         if state == step.machine_state:
-            target, reward, finished = self.real_target(step), step.reward, step.finished
-        elif mean is None:
+            target, mean = step.machine_outcome, step.reward
+        if mean is None:
             return
-        reward = self.shaped(reward, state, target, finished)
-        label_set = problem.label_set(step.observation, step.action, step.outcome)
+        reward = self.shaped(mean, state, target)
         for option in range(self.first_option[state], self.first_option[state + 1]):
-            goal = self.goal[option]
-            if finished:  # `respond` does not say which final state, but the table does.
-                is_met = (
-                    goal >= problem.machine_states and goal in problem.next_state[state, label_set]
-                )
-                later = self.bonus * is_met
-            elif target != state:
-                later = self.bonus * (target == goal)
-            else:
+            if target == state:
                 later = self.option_discount * highest_of(self.option_q[option, step.outcome])
+            else:
+                later = self.bonus * (target == self.goal[option])
             values = self.option_q[option, step.observation]
             values[step.action] += self.rate * (reward + later - values[step.action])
 

@@ -91,6 +91,11 @@ class IMED(Algorithm):
             imed(engine, agent, actor, rng, runner.rewards, *options)
 
         runner = PlanningRunner(
-            conditions, loop, CHI_SQUARE_BALL, self.shared, coarseness=COARSENESS
+            conditions,
+            loop,
+            CHI_SQUARE_BALL,
+            self.shared,
+            estimates_rewards=True,
+            coarseness=COARSENESS,
         )
         return runner

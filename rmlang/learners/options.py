@@ -48,7 +48,7 @@ Growth: TypeAlias = Annotated[
 
 @cache
 def parameters_of(kind: type) -> dict[str, inspect.Parameter]:
-    return dict(inspect.signature(kind).parameters)
+    return dict(inspect.signature(kind, eval_str=True).parameters)
 
 
 def described(parameter: inspect.Parameter) -> Option | None:

@@ -8,6 +8,7 @@ import numpy as np
 from rmlang.analysis.graphs import strong_components
 from rmlang.analysis.mdp import product_mdp
 from rmlang.arrays import Int32s
+from rmlang.diagnostics import bad_option
 from rmlang.jit import inlined
 from rmlang.learners.actor import STATUS, Actor, begin_run, play_greedily, time_of
 from rmlang.learners.agent_factory import AgentFactory
@@ -39,6 +40,7 @@ def plan(engine: Engine, agent: Agent, actor: Actor) -> None:
 class PlanningRunner(Runner):
     """`loop` is the learner. It is called once for each run.
 
+    Only a loop that `estimates_rewards` can run where they are unknown.
     A plan's tolerance is at most `coarseness` times the gain over √t. `keeps_support` says that
     every model of the learner allows all the true transitions. A row may use `spare_cells` beyond
     those of its samples.
@@ -51,11 +53,14 @@ class PlanningRunner(Runner):
         backup: Backup,
         shared: bool,
         *,
+        estimates_rewards: bool = False,
         coarseness: float = 30,
         keeps_support: bool = False,
         spare_cells: int = 0,
     ) -> None:
         task, is_episodic = conditions.task, conditions.discount is not None
+        if conditions.unknown_rewards and not estimates_rewards:
+            raise bad_option("this learner does not estimate rewards, so they must be known")
         self.loop, self.backup = loop, backup
         self.engine: Engine | None = None
         self.agents = agents = AgentFactory(conditions, backup, shared, spare_cells)

@@ -31,8 +31,8 @@ class Step(NamedTuple):
     outcome: int  # the world's o' before any restart
     labels: frozenset[str]
     finished: bool  # whether the step entered a final state
-    truncated: bool = False  # whether the episode was cut short here instead
-    machine_outcome: int = 0  # the machine's next state before any restart
+    truncated: bool  # whether the episode was cut short here instead
+    machine_outcome: int  # the machine's next state before any restart; final ones come last
 
 
 class Response(NamedTuple):
@@ -97,8 +97,10 @@ class Problem:
         source = self._source_class[observation, action]
         return signed(self._letter[source, self._arrival_class[outcome]])
 
-    def respond(self, machine_state: int, observation: int, action: int, outcome: int) -> Response:
-        """What the machine would do on a step, whether or not it can happen.
+    def machine_step(
+        self, machine_state: int, observation: int, action: int, outcome: int
+    ) -> tuple[int, float | None]:
+        """The machine's next state before any restart, and the mean reward, on any step.
 
         On an edge with chances, each call draws an outcome.
         """
@@ -108,9 +110,13 @@ class Problem:
         self._tosses += 1
         effect = draw_effect(self._responses, self._key, self._tosses, machine_state, letter)
         target, slot = step_machine(self._responses, effect, observation, action)
-        finished = bool(target >= self.machine_states)
-        reward = None if self.unknown_rewards else float(self._responses.mean[slot])
-        return Response(0 if finished else int(target), reward, finished)
+        return int(target), None if self.unknown_rewards else float(self._responses.mean[slot])
+
+    def respond(self, machine_state: int, observation: int, action: int, outcome: int) -> Response:
+        """The same step, after which a final state has given way to the start state."""
+        target, reward = self.machine_step(machine_state, observation, action, outcome)
+        finished = target >= self.machine_states
+        return Response(0 if finished else target, reward, finished)
 
 
 def _potentials(table: MachineTable) -> Floats:
@@ -143,7 +149,8 @@ def as_action(action: int) -> int:
 def compiled(learner: _Class) -> _Class:
     """Have a learner's methods compiled, and its runs spread over all cores.
 
-    `__init__` stays ordinary Python, and so does the class when it is used directly.
+    `__init__` stays ordinary Python, and so does the class when it is used directly. A subclass is
+    compiled only if it asks too.
     """
     setattr(learner, COMPILED, True)
     return learner

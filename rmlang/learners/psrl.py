@@ -99,6 +99,11 @@ class PSRL(Algorithm):
             psrl(engine, agent, actor, rng, runner.rewards, *options)
 
         runner = PlanningRunner(
-            conditions, loop, CHI_SQUARE_BALL, self.shared, coarseness=COARSENESS
+            conditions,
+            loop,
+            CHI_SQUARE_BALL,
+            self.shared,
+            estimates_rewards=True,
+            coarseness=COARSENESS,
         )
         return runner

@@ -62,7 +62,7 @@ class QLearning:
 
     def observe(self, step: Step) -> None:
         self.tick()
-        self.update(step.machine_state, step, self.real_target(step), step.reward, step.finished)
+        self.update(step.machine_state, step, step.machine_outcome, step.reward)
 
     def greedy(self, machine_state: int, observation: int) -> int:
         return int(np.argmax(self.q[machine_state, observation]))
@@ -74,29 +74,27 @@ class QLearning:
             return int(self.rng.random() * len(values))
         return one_of_the_best(values, (chance - self.epsilon) / (1 - self.epsilon))
 
-    def update(self, state: int, step: Step, target: int, reward: float, finished: bool) -> None:
-        """Q(s, a) += rate · (r − gain + γ·max Q(s') − Q(s, a)), had the machine been in `state`."""
-        later = self.discount * self.best_after(target, step.outcome, finished)
+    def update(self, state: int, step: Step, target: int, reward: float) -> None:
+        """Q(s, a) += rate · (r − gain + γ·max Q(s') − Q(s, a)), for a move from state to target."""
+        later = self.discount * self.best_after(target, step.outcome)
         old = self.q[state, step.observation, step.action]
-        change = self.rate * (
-            self.shaped(reward, state, target, finished) - self.gain + later - old
-        )
+        change = self.rate * (self.shaped(reward, state, target) - self.gain + later - old)
         self.q[state, step.observation, step.action] = old + change
         self.gain += self.gain_rate * change
 
-    def best_after(self, target: int, outcome: int, finished: bool) -> float:
-        if not finished:
+    def best_after(self, target: int, outcome: int) -> float:
+        """Only under average reward does anything follow a final state, and that is a new start."""
+        if target < len(self.q):
             return highest_of(self.q[target, outcome])
         return highest_of(self.q[0, self.draw_start()]) if self.is_average else 0.0
 
-    def shaped(self, reward: float, state: int, target: int, finished: bool) -> float:
-        """r + γ·Φ(q') − Φ(q). Only under average reward does anything follow a final state."""
-        later = 0.0 if finished and not self.is_average else self.potential[target]
+    def shaped(self, reward: float, state: int, target: int) -> float:
+        """r + γ·Φ(q') − Φ(q)."""
+        if target < len(self.q):
+            later = self.potential[target]
+        else:
+            later = self.potential[0] if self.is_average else 0.0
         return float(reward + self.discount * later - self.potential[state])
-
-    def real_target(self, step: Step) -> int:
-        """The machine's next state, before an episode that is cut short starts again."""
-        return 0 if step.finished else step.machine_outcome
 
     def draw_start(self) -> int:
         return int(np.searchsorted(self.start_cumulative, self.rng.random(), side="right"))
@@ -113,7 +111,7 @@ class CRM(QLearning):
 
     def __init__(self, problem: Problem, rng: np.random.Generator, **options: Any) -> None:
         super().__init__(problem, rng, **options)
-        # As in the authors' code, it skips the states that the last label set leads to from none.
+        # As in the authors' code, it skips a state that the last label set cannot have led to.
         self.may_follow = np.zeros((len(problem.label_sets) + 1, problem.machine_states), np.bool_)
         _, label_set, _ = np.nonzero(goes_on := problem.next_state < problem.machine_states)
         self.may_follow[label_set, problem.next_state[goes_on]] = self.may_follow[-1] = True
@@ -124,16 +122,16 @@ class CRM(QLearning):
         problem = self.problem
         for state in range(problem.machine_states):
             if state == step.machine_state:
-                self.update(state, step, self.real_target(step), step.reward, step.finished)
+                self.update(state, step, step.machine_outcome, step.reward)
             # A state that cannot be reached might have another gain.
             elif self.may_follow[self.last_label_set, state] and (
                 problem.reachable[state, step.observation] or not self.is_average
             ):
-                target, reward, finished = problem.respond(
+                target, reward = problem.machine_step(
                     state, step.observation, step.action, step.outcome
                 )
                 if reward is not None:
-                    self.update(state, step, target, reward, finished)
+                    self.update(state, step, target, reward)
         self.last_label_set = problem.label_set(step.observation, step.action, step.outcome)
         if step.finished or step.truncated:
             self.last_label_set = -1

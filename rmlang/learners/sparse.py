@@ -1,6 +1,6 @@
 """UCRL-RM-Sparse: sets that pay for the outcomes that a row has, and not for all that it might.
 
-It intersects three sets, which share a row's delta. docs/algorithms.md has the argument.
+It intersects three sets, which share a row's delta. docs/our-learners.md has the argument.
 """
 
 import math

@@ -46,7 +46,7 @@ def take_every_step(learner: Any, run: Run, labels: Any, evaluated: Int64s | Non
                 reward += draw_noise(kinds, sizes, clock.key, slot, run.payments[slot])
                 run.payments[slot] += 1
 
-            clock.reward += reward - scoring.baseline
+            clock.reward += reward - scoring.offset
             clock.gap_regret += scoring.gaps[clock.state, action]
             if evaluated is not None:
                 run.visits[clock.state, action] += 1

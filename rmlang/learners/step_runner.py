@@ -43,7 +43,7 @@ class StepRunner(Runner):
         super().__init__(conditions, build_environment(world, labelling, table))
         self.problem = Problem(conditions)
         self.evaluated = np.array(task.product.states, np.int64) if conditions.evaluate else None
-        self.in_python = not (compiles and getattr(kind, COMPILED, False)) or is_disabled()
+        self.in_python = not (compiles and COMPILED in vars(kind)) or is_disabled()
         self._allocates: bool | None = None
         self.labels: Any
         if self.in_python:

@@ -106,5 +106,7 @@ class TSDE(Algorithm):
         def loop(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -> None:
             tsde(engine, agent, actor, rng, runner.rewards)
 
-        runner = PlanningRunner(conditions, loop, ONE_MODEL, False, spare_cells=PRIOR_PIECES)
+        runner = PlanningRunner(
+            conditions, loop, ONE_MODEL, False, estimates_rewards=True, spare_cells=PRIOR_PIECES
+        )
         return runner

@@ -112,6 +112,7 @@ class UCRL(Algorithm):
             loop,
             self.confidence_set.backup,
             self.shared,
+            estimates_rewards=True,
             keeps_support=sets.is_built_in and self.scale >= 1,
         )
         constants = Constants(

@@ -4,6 +4,8 @@ This is the inner maximisation, Equation (3) of Bourel et al., for each shape of
 a set leaves the mass that it gave each of the row's cells in the `weight` of the cell's place.
 The rest went to outcomes not yet seen. Places stay in order from one sweep to the next, so a
 backup costs the outcomes seen, and not all of them. It gives NaN if it needs them sorted again.
+
+tests/learners/reference_ucrl.py has Algorithms 3 and 4 in their plain form, over all outcomes.
 """
 
 import math
@@ -32,7 +34,7 @@ def best_in_l1_ball(
     row: Record, cells: Records, places: Records, targets: Targets, view: int
 ) -> float:
     """Algorithm 3 of Bourel et al.: move half the radius from the worst outcomes to the best."""
-    left = row.radius / 2
+    left = row.radius / 2  # the mass that is still to be taken away
     total, best_lowered, mistake = left * targets.best[view], -1e300, 0.0
     for index in range(row.first, row.first + row.seen):
         place = places[index]
@@ -61,6 +63,7 @@ def best_in_intervals(
 
     It lowers outcomes from the worst up, then hands the freed mass out from the best down.
     """
+    # First, each outcome seen falls to its lower end. `top` is the rank of the best of them.
     end, movable = signed(row.first + row.seen), row.radius / 2
     total, left = 0.0, movable
     top, inversions = np.uint32(0xFFFFFFFF), 0
@@ -75,13 +78,14 @@ def best_in_intervals(
         total += weight * targets.target[view, cell.outcome]
     freed = movable - left
 
-    if row.unseen_lower > 0:
+    if row.unseen_lower > 0:  # Each outcome not seen then begins at its own lower end.
         freed -= row.unseen_lower * (signed(targets.allowed[view]) - signed(row.seen))
         total += row.unseen_lower * targets.leading[view, targets.allowed[view]]
         for index in range(row.first, row.first + row.seen):
             total -= row.unseen_lower * targets.target[view, cells[index].outcome]
 
-    # Most often the unseen outcomes that beat every seen one have room for all that was freed.
+    # Then the freed mass goes to the best outcomes. An unseen one has room for `each`. Most often
+    # those that beat every seen one can take it all. If not, seen ones are `raised` in their turn.
     each = greater(row.unseen_upper - row.unseen_lower, 1e-100)
     unseen, raised = freed, 0
     if freed > lesser(top * each, row.unseen_total) or left == 0:
@@ -103,7 +107,8 @@ def best_in_intervals(
             raised += 1
         unseen += freed
 
-    # The unseen mass fills the best `full` unseen outcomes, and the rest goes to the next one.
+    # Last, the unseen mass is valued. It fills the best `full` unseen outcomes, which lie among the
+    # best `reach` of all outcomes, and the rest goes to the next one.
     outcomes = targets.rank.shape[1]
     full = lesser(np.floor(greater(unseen, 0.0) / each), float(outcomes - raised))
     reach = signed(full)

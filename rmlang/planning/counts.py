@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.arrays import Int64s
-from rmlang.jit import inlined, signed, view
+from rmlang.jit import inlined, returns_a_view, signed
 from rmlang.records import Indices, Records, record_type
 
 ROW = record_type(
@@ -75,7 +75,7 @@ def count_outcome(counts: Counts, index: int, outcome: int, times: int) -> None:
             counts.places[layer, cell].cell = cell
         row.width = row.seen = row.seen + 1
     counts.cells[cell].count += times
-    row.samples += times
+    row.samples, row.is_free = row.samples + times, False
     _note_row(counts, index)
 
 
@@ -88,13 +88,13 @@ def count_rewards(counts: Counts, index: int, total: float, squares: float, time
     _note_slot(counts, index)
 
 
-@view
+@returns_a_view
 def changed_rows(counts: Counts) -> Indices:
     """The rows with new samples since the last plan."""
     return counts.changed_rows[: counts.changes[0].rows]
 
 
-@view
+@returns_a_view
 def changed_slots(counts: Counts) -> Indices:
     return counts.changed_slots[: counts.changes[0].slots]
 

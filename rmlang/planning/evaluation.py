@@ -21,9 +21,10 @@ EQUATION = record_type(first="u4", end="u4", scale="f8")
 
 
 class Chain(NamedTuple):
-    """Row i of P off its diagonal, over 1 − its diagonal, is `scale` times links `first:end`.
+    """The greedy policy's Markov chain P, with an equation for each given state.
 
-    The restart has the row after the last state's.
+    Equation i has the links `first:end` to other states. Its `scale` is 1/(1 − P[i, i]), with any
+    discount. The restart has the equation after the last state's.
     """
 
     equations: Records

@@ -42,9 +42,9 @@ class Knowledge(NamedTuple):
 
 
 def shared_knowledge(
-    labelling: Labelling, table: MachineTable, start: Floats, unknown_rewards: bool, baseline: float
+    labelling: Labelling, table: MachineTable, start: Floats, unknown_rewards: bool, offset: float
 ) -> Knowledge:
-    """Rewards are measured from `baseline`. A `start` of zeros makes a final step the last."""
+    """Rewards are measured from `offset`. A `start` of zeros makes a final step the last."""
     layers, (outcomes, actions) = len(table.effect), labelling.source_class.shape
     responses, response_of = _distinct_responses(labelling, table)
     classes = responses.shape[1]
@@ -56,12 +56,13 @@ def shared_knowledge(
     action = np.tile(np.arange(actions), layers * outcomes)
 
     # Pairs with one response have one view, unless its rewards read o or the action.
+    # A response is `mixed` if the outcome matters. If it is not, the pair's own slot pays it all.
     mixed = (responses != responses[:, :1]).any(axis=1)
     by_observation = mixed & (table.observation_stride[responses] > 0).any(axis=1)
     by_action = mixed & (table.action_stride[responses] > 0).any(axis=1)
-    kind = response * outcomes + observation * by_observation[response]
-    kind = kind * actions + action * by_action[response]
-    _, sample, kind = np.unique(kind, return_index=True, return_inverse=True)
+    code = response * outcomes + observation * by_observation[response]
+    code = code * actions + action * by_action[response]
+    _, sample, kind = np.unique(code, return_index=True, return_inverse=True)
     _require_room(len(sample) * responses.shape[1])
 
     effects = responses[response[sample]]
@@ -77,7 +78,7 @@ def shared_knowledge(
         unit = np.abs(extra).max() * 1e-14 or 1.0
         _, example, slot = np.unique(np.round(extra / unit), return_index=True, return_inverse=True)
         slot = slot.reshape(extra.shape) + len(table.mean)
-        reward = np.concatenate([table.mean - baseline, extra.reshape(-1)[example], [0.0]])
+        reward = np.concatenate([table.mean - offset, extra.reshape(-1)[example], [0.0]])
 
     chance = chances[response[sample]]
     kept, view = _distinct_rows(np.hstack([base, slot, chance.view(np.int64)]))

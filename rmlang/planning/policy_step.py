@@ -62,7 +62,7 @@ def _add_rows(agent: Agent) -> int:
         index = chain.position[state]
         if index == plan.given:
             continue
-        greedy, best = 0, -np.inf
+        greedy, best = 0, -np.inf  # The best pair is found by masks, as branches would mispredict.
         for other in range(state * actions, state * actions + actions):
             greedy += (other - greedy) & -signed(values.q[np.uint32(other)] > best)
             best = greater(best, values.q[np.uint32(other)])

@@ -9,7 +9,7 @@ from rmlang.model.machine import BERNOULLI, NORMAL, UNIFORM, MachineTable
 
 
 class RewardRange(NamedTuple):
-    """Means are measured from the run's baseline."""
+    """Means are measured from the run's offset."""
 
     lowest: float  # of the means
     highest: float
@@ -17,19 +17,19 @@ class RewardRange(NamedTuple):
     noise: Floats  # [slots]: each mean's rewards are this sub-Gaussian
 
 
-def baseline_of(means: Floats) -> float:
+def offset_of(means: Floats) -> float:
     """The point of their range that is nearest to 0. Taking it off makes no reward larger."""
     return float(min(max(0.0, means.min()), means.max()))
 
 
 def reward_range(
-    table: MachineTable, baseline: float, mixtures: tuple[Int64s, Int64s] | None = None
+    table: MachineTable, offset: float, mixtures: tuple[Int64s, Int64s] | None = None
 ) -> RewardRange:
     """Each slot of the table is a mean, unless the learner keeps means of `mixtures` of them.
 
     Mixture i is then of the slots `slots[start[i]:start[i + 1]]`, for `(slots, start)`.
     """
-    kind, size, mean = table.noise_kind, table.noise_size, table.mean - baseline
+    kind, size, mean = table.noise_kind, table.noise_size, table.mean - offset
     uniform = (kind == UNIFORM) * size / 2
     least = mean - (uniform + (kind == BERNOULLI) * size).sum(axis=1)
     most = mean + (uniform + (kind == BERNOULLI) * (1 - size)).sum(axis=1)

@@ -79,7 +79,9 @@ def extended_value_iteration(
         plan.is_stale = span > plan.tolerance
         if not plan.is_stale:
             return
-        if not (_should_evaluate(plan, span) and evaluate_greedy_policy(agent)):
+        evaluates = _should_evaluate(plan, span)
+        _discount_if_stuck(plan)
+        if not (evaluates and evaluate_greedy_policy(agent)):
             step = 1.0 if plan.sweeps <= 4 or plan.is_episodic else _STEP
             gain = 0.0 if plan.is_episodic else plan.highest
             for state in values.states[: plan.given]:
@@ -175,12 +177,15 @@ def _should_evaluate(plan: Record, span: float) -> bool:
         else:
             plan.look_ahead = min(4 * plan.look_ahead, furthest)
         plan.evaluated_span = span
+    return bool(evaluates)
 
-    # Where gains differ between states, the test can never pass, and the plan is discounted.
+
+@inlined
+def _discount_if_stuck(plan: Record) -> None:
+    """Where gains differ between states, the test can never pass, and the plan is discounted."""
     is_stuck = plan.stalls >= 3 or plan.sweeps > 2000 + 10 * plan.given
     if is_stuck and plan.discount == 1 and not plan.has_one_gain:
         _start_over(plan, 1 - 1 / math.sqrt(plan.time + 1))
-    return bool(evaluates)
 
 
 @inlined

@@ -17,7 +17,7 @@ CLOCK = record_type(
     state="i8",
     checkpoint="i8",  # the number of the next one
     truncation="i8",  # the time at which the episode is cut short
-    reward="f8",  # less the baseline of each step
+    reward="f8",  # less the offset of each step
     gap_regret="f8",
     shortfall="f8",  # the optimal values of the episodes begun, less their returns so far
     weight="f8",  # of the next reward in its episode's return
@@ -36,7 +36,7 @@ class Scoring(NamedTuple):
     values: Floats  # [states]: V*(s), where returns are summed over episodes
     is_episodic: bool
     discount: float
-    baseline: float  # Rewards are added up less this, so that a large offset costs no digits.
+    offset: float  # Rewards are added up less this, so that a large constant costs no digits.
     episode_limit: int
 
 
@@ -108,7 +108,7 @@ def add_to_return(clock: Record, mean_reward: float, discount: float) -> None:
 def record_checkpoint(run: Run) -> None:
     """The episode under way is credited with the optimal value of the state that it is in."""
     clock, scoring = run.clock[0], run.scoring
-    run.totals[clock.checkpoint, 0] = clock.reward + clock.time * scoring.baseline
+    run.totals[clock.checkpoint, 0] = clock.reward + clock.time * scoring.offset
     run.totals[clock.checkpoint, 1] = clock.gap_regret
     run.totals[clock.checkpoint, 2] = clock.shortfall - clock.weight * scoring.values[clock.state]
     run.totals[clock.checkpoint, 3] = clock.plans

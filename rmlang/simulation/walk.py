@@ -74,6 +74,12 @@ def new_walk(environment: Environment, blocks: Records, strides: Int64s, budgets
     return walk
 
 
+@inlined
+def first_column(walk: Walk, state: int) -> Record:
+    """The column that names the budget of the state's block."""
+    return walk.columns[walk.blocks[state].address >> 32]
+
+
 @routine
 def fill_block(
     environment: Environment, walk: Walk, state: int, action: int, sure_start: int
@@ -163,11 +169,11 @@ def take_steps(
 def tally_link(run: Run, link: Record, state: int, action: int) -> tuple[float, float]:
     """Add a link's new hits to the run's totals.
 
-    Returns the sum of their rewards and the sum of their squares, measured from the baseline.
+    Returns the sum of their rewards and the sum of their squares, measured from the offset.
     """
     environment, clock, slot = run.environment, run.clock[0], signed(link.slot)
     hits, link.tallied = link.hits - link.tallied, link.hits
-    mean = environment.responses.mean[slot] - run.scoring.baseline
+    mean = environment.responses.mean[slot] - run.scoring.offset
     paid, squares = hits * mean, hits * mean * mean
     if environment.is_noisy[slot]:
         kinds, sizes = environment.noise_kind, environment.noise_size

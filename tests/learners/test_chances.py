@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import rmlang
+from rmlang.learners.hrm import HRM
 from rmlang.learners.protocol import COMPILED
 from rmlang.learners.q_learning import QLearning
 from tests.learners.support import PLANNERS, curves, mean_gap_regret, model_of, runner_for
@@ -93,3 +94,31 @@ def test_an_episode_that_is_cut_short_is_learnt_from_where_the_machine_went():
     setattr(Watched, COMPILED, False)
     curves(model_of(COIN), partial(Watched, rate=1), [200], episode_limit=1)
     assert set(learnt) == {(True, 2, 0), (False, 1, 9)}
+
+
+TOSS = """
+objective total
+world W { var x: 0..0 = 0;  actions go;  on go { stay };  label any_step = true }
+machine M { states a, b;  final won, lost
+  a -> { 0.1: won reward 1;  0.4: lost;  else: b } on any_step
+  b -> lost on any_step }
+"""
+
+
+def after_a_run(kind, **options):
+    class Kept(kind):
+        def __init__(self, problem, rng):
+            super().__init__(problem, rng, rate=0.002, initial=0.0, discount=1.0)
+            Kept.last = self
+
+    curves(model_of(TOSS), Kept, [8000], **options)
+    return Kept.last
+
+
+def test_an_episode_that_is_cut_short_is_learnt_from_as_it_happened():
+    assert after_a_run(QLearning, episode_limit=1).q[0, 0, 0] == pytest.approx(0.1, abs=0.04)
+
+
+def test_an_option_earns_its_bonus_on_its_own_outcome_alone():
+    # The options of the first state aim at `b`, `won` and `lost`. Each is also paid 0.1.
+    assert after_a_run(HRM).option_q[:3, 0, 0] == pytest.approx([0.6, 0.2, 0.5], abs=0.06)

@@ -12,7 +12,7 @@ _PLACE = re.compile(r'(?:File "|Raised from )(.+?)(?:", line | \()(\d+)[:)]')
 _UNSUPPORTED = "`{}` is not supported in compiled code"
 _NOT_HELD = (
     "`__init__` must set `{}` to a number, text, array or object, "
-    "or to a tuple, list or plain dict that has items of one type"
+    "or to a tuple, or a list or plain dict that is not empty and has items of one type"
 )
 # The first of these that numba's message matches gives the cause.
 _CAUSES = {
@@ -60,7 +60,7 @@ def short_compile_errors(name: str, code: CodeType, hint: str) -> Iterator[None]
         spans = (line_span(file, int(line)) for file, line in _PLACE.findall(text))
         span = next((s for s in spans if s and not _is_library(s.source.name)), None)
         span = span or line_span(code.co_filename, code.co_firstlineno)
-        message = f"{name} cannot be compiled: {_cause(text)[:160]}"
+        message = f"{name} cannot be compiled: {_cause(text)[:200]}"
         raise error("cannot-compile", message, span, hint=hint) from None
 
 

@@ -149,7 +149,7 @@ def compiled_class(cls: type, allocates: bool) -> CompiledClass:
 
 
 def fractions_found() -> int:
-    """This grows when compiling shows that objects must be copied again, with more floats."""
+    """How many integer attributes have turned out to need floats, over all classes."""
     return sum(len(each.type.floats) for each in list(_classes.values()))
 
 
