@@ -86,7 +86,7 @@ def plan_experiment(
             settings.append(setting._replace(model=m if is_several else None))
             if model.feasible is not None:
                 feasible[s] = model.feasible
-            for warning in model.optimum.warnings:
+            for warning in _warnings(model, options):
                 warnings.setdefault(f"{m} {warning.render()}", _named(warning, which | params))
         model_records.append(record_model(name, [model for model, _ in models.values()]))
 
@@ -116,6 +116,18 @@ def _conditions(model: SolvedModel, options: Options, number: int) -> Conditions
     )  # fmt: skip
     require_no_traps(conditions)
     return conditions
+
+
+def _warnings(model: SolvedModel, options: Options) -> Iterator[Diagnostic]:
+    yield from model.optimum.warnings
+    if options.episode_limit is not None and model.objective.kind == "average":
+        yield Diagnostic(
+            "limit-under-average",
+            "the optimal gain ignores the episode limit, so even an optimal policy's regret"
+            " may rise or fall in proportion to the steps",
+            hint="compare learners by `--evaluate`, or choose `discounted` or `total`",
+            severity="warning",
+        )
 
 
 @contextmanager

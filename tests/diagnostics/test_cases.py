@@ -34,6 +34,7 @@ NEVER_FROM_CHECK = {
     "choice-needed",  # `check` tries every choice
     "traps",  # from `learn`
     "never-finishes",  # from `compile` and `learn`
+    "limit-under-average",  # from `learn`
     "foreign-reward",  # needs a machine and a world from different specs
 }
 

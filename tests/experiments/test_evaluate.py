@@ -170,3 +170,10 @@ def test_evaluation_is_warmed_up_before_a_python_learner_runs(monkeypatch):
     monkeypatch.setattr("rmlang.learners.policy_curves.policy_value", policy_value)
     api.learn("riverswim", Still, steps=5, runs=1, evaluate=True)
     assert events == ["evaluation", "run", "evaluation"]
+
+
+def test_an_episode_limit_under_average_reward_is_warned_of():
+    """A cut throws the swimmer back to the bank, so even the optimal policy falls behind g*."""
+    with pytest.warns(UserWarning, match="ignores the episode limit"):
+        results = api.learn("riverswim", "optimal", steps=10**5, runs=1, episode_limit=10)
+    assert results.to_table(final=True)["regret"][0] > 1000
