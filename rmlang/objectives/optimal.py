@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.analysis.elimination import NotSolvedError
-from rmlang.analysis.evaluation import DoubleDouble, surplus
+from rmlang.analysis.evaluation import ROUNDING, DoubleDouble, surplus
 from rmlang.analysis.gain import PRECISION, optimise
 from rmlang.analysis.graphs import UNREACHED, Approach, approach, head_for
 from rmlang.analysis.mdp import Mdp
@@ -28,7 +28,9 @@ from rmlang.objectives.episodes import (
     from_start,
     is_end,
     leading_to,
+    or_stopping,
     row_numbers,
+    surely,
     with_rows,
 )
 from rmlang.objectives.results import Optimum
@@ -81,6 +83,8 @@ def best_sums(mdp: Mdp, depths: Int32s | None = None, cancelling: bool = False) 
     progresses = leak > 0 or (mdp.reward[:-1].all() and not cancelling)
     if depths is not None and mdp.work >= COMPILED_WORK and progresses:
         best = _by_value_iteration(mdp, depths, leak)
+    elif mdp.work >= COMPILED_WORK and _only_finishing_pays(mdp):
+        best = _with_sure_states_settled(mdp)
     else:
         best = _by_policy_iteration(mdp, _first_policy(mdp), wary=cancelling)
         if cancelling:
@@ -112,6 +116,28 @@ def _way_to(mdp: Mdp, goal: Bools) -> Approach:
 def _first_policy(mdp: Mdp) -> Int64s:
     goal = _goal(mdp)
     return head_for(mdp, _way_to(mdp, goal), np.where(goal, mdp.reward, -np.inf).argmax(axis=1))
+
+
+def _only_finishing_pays(mdp: Mdp) -> bool:
+    return bool(mdp.reward.max() > 0 and not mdp.reward[ending_chances(mdp) == 0].any())
+
+
+def _with_sure_states_settled(mdp: Mdp) -> Best:
+    """No state is worth more than the best finish, and the graph shows where that one is sure.
+
+    Policy iteration would spend many rounds there, on ever smaller risks and then on rounding.
+    """
+    ending = ending_chances(mdp)
+    prize = (mdp.reward[ending > 0] / ending[ending > 0]).max()
+    way = surely(mdp, is_end(mdp), mdp.reward >= (1 - ROUNDING) * prize * ending)
+    sure = (way.depth != UNREACHED) & ~is_end(mdp)
+    rest = or_stopping(mdp, ~sure[:, None])
+    rest.reward[sure] = prize
+    policy, values, errors, *_ = _by_policy_iteration(rest, _first_policy(rest))
+    zero = np.zeros(mdp.size)
+    excess, noise = surplus(mdp.rows, DoubleDouble(values, zero), mdp.reward, zero)
+    errors += ROUNDING * np.abs(values)
+    return _with_gaps(mdp, head_for(mdp, way, policy), values, errors, excess, noise)
 
 
 def _by_value_iteration(mdp: Mdp, depths: Int32s, leak: float) -> Best:

@@ -7,7 +7,6 @@ import pytest
 
 import rmlang
 from rmlang.learners.hrm import HRM
-from rmlang.learners.protocol import COMPILED
 from rmlang.learners.q_learning import QLearning
 from tests.learners.support import PLANNERS, curves, mean_gap_regret, model_of, runner_for
 from tests.learners.test_awkward_specs import CORRIDOR
@@ -91,7 +90,6 @@ def test_an_episode_that_is_cut_short_is_learnt_from_where_the_machine_went():
             QLearning.observe(self, step)
             learnt.append((step.finished, step.machine_outcome, self.q[0, 0, 0]))
 
-    setattr(Watched, COMPILED, False)
     curves(model_of(COIN), partial(Watched, rate=1), [200], episode_limit=1)
     assert set(learnt) == {(True, 2, 0), (False, 1, 9)}
 

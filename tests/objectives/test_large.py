@@ -137,3 +137,17 @@ def test_a_reward_far_from_the_end_does_not_mislead():
     moves = sparse.csr_array((product.probability, product.successor, product.row_start))
     best = solve(array_task(moves, product.reward + change), TOTAL)
     assert best.values == pytest.approx(1 - potential[:-1], rel=1e-9)
+
+
+@pytest.mark.parametrize("hole_every", [23, 101])
+def test_where_success_is_sure_the_total_is_the_prize(hole_every):
+    """With few holes, a policy can shun every one of them."""
+    rule = f"(7 * row' * row' + 13 * col' * col' + 3 * row' * (col' + 1)) % {hole_every} == 5"
+    holes = f"{rule} and 4 < row' + col' and row' + col' < {2 * SIDE - 6}"
+    task = task_of(grid(SIDE, 0, 3).replace('not cell\' in ("S", ".", "G")', holes))
+    product, best = task.product, solve(task, TOTAL)
+    values = factorised_values(product, np.eye(4)[best.policy], 1)
+    assert best.value == pytest.approx(3, rel=1e-14)
+    assert best.values == pytest.approx(values, rel=1e-9, abs=0)
+    q_values = product.reward + (moves_of(product) @ values).reshape(-1, 4)
+    assert best.gaps == pytest.approx(values[:, None] - q_values, abs=1e-9)
