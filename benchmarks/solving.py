@@ -18,7 +18,7 @@ import stormpy
 
 import rmlang
 from benchmarks.models import cube, four_rooms, four_rooms_prism, random_world, room_side
-from benchmarks.release import RELEASE, ROOT, release_source
+from benchmarks.release import ROOT, release_source
 from benchmarks.timing import (
     RMLANG,
     Row,
@@ -136,14 +136,14 @@ def release_rows(folder: Path) -> Iterator[Row]:
                 json.loads(subprocess.check_output([*command, *arguments])) for command in commands
             )
         assert math.isclose(answer, expected, rel_tol=1e-9)
-        return faster(work, ours, RELEASE, theirs, 2)
+        return faster(work, ours, "release 0.1.0", theirs, 2)
 
     spec = folder / "large.rm"
     for name, text in ("four rooms", four_rooms(room_side(250_000))), ("a cube", cube(50)):
         spec.write_text(text)
         yield compared(f"Exact gain, {name} of 250,000 product states", "gain", spec)
         ours, theirs = (peak_mebibytes(*command, "gain", spec) for command in commands)
-        sizes = f"{ours:,.0f} MiB", f"{RELEASE}: {theirs:,.0f} MiB", f"{ours / theirs:.2f} ×"
+        sizes = f"{ours:,.0f} MiB", f"release 0.1.0: {theirs:,.0f} MiB", f"{ours / theirs:.2f} ×"
         yield Row(f"Memory for that gain, {name}", *sizes, "at most 1 ×", ours <= theirs)
     for values in "2..101", "902..1001":
         yield compared(f"A sweep of RiverSwim over N={values}, one step each", "sweep", values)
