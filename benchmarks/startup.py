@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
 from pathlib import Path
 
 import rmlang
@@ -63,18 +65,24 @@ def _first_runs() -> Iterator[Row]:
 
 
 def _large_specs() -> Iterator[Row]:
+    turns = count()
+
+    def load_afresh(spec: Path) -> None:
+        # A text that was just parsed would be remembered.
+        rmlang.loads(f"{spec.read_text()}# {next(turns)}")
+
     with tempfile.TemporaryDirectory() as folder:
         small, large = Path(folder, "small.rm"), Path(folder, "large.rm")
         small.write_text(generated_spec(1_000))
         large.write_text(generated_spec(10_000))
         times = paired_seconds(
-            lambda: rmlang.load(large),
-            lambda: rmlang.load(small),
+            partial(load_afresh, large),
+            partial(load_afresh, small),
             process(*RMLANG, "check", large),
             process(*RMLANG, "check", small),
             repeats=3,
         )
     yield slower(
-        "`rmlang.load`, a generated spec of 10,000 lines", times[0], "1,000 lines", times[1]
+        "`rmlang.loads`, a generated spec of 10,000 lines", times[0], "1,000 lines", times[1]
     )
     yield slower("`rmlang check`, the same spec", times[2], "1,000 lines", times[3])
