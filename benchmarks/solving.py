@@ -145,8 +145,9 @@ def release_rows(folder: Path) -> Iterator[Row]:
         ours, theirs = (peak_mebibytes(*command, "gain", spec) for command in commands)
         sizes = f"{ours:,.0f} MiB", f"release 0.1.0: {theirs:,.0f} MiB", f"{ours / theirs:.2f} ×"
         yield Row(f"Memory for that gain, {name}", *sizes, "at most 1 ×", ours <= theirs)
-    for values in "2..101", "902..1001":
-        yield compared(f"A sweep of RiverSwim over N={values}, one step each", "sweep", values)
+    for values in range(2, 102), range(2, 1002, 10), range(902, 1002):
+        work = f"A sweep of RiverSwim over N = {values[0]}, {values[1]}, …, {values[-1]}"
+        yield compared(f"{work}, one step each", "sweep", ",".join(map(str, values)))
 
 
 def measure() -> Iterator[Row]:

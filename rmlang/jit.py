@@ -74,7 +74,8 @@ class Kernel(Generic[P, R]):
     the kernel is not cached, since an edit to that could go unnoticed.
     """
 
-    _seconds_left = 1.0  # for which the kernels of this process may still run uncompiled
+    # A process's kernels may run uncompiled for about as long as loading them from the cache takes.
+    _seconds_left = 0.25
 
     def __init__(
         self, function: Callable[P, R], allocates: bool, uses: Sequence[Any] = (), **options: Any
