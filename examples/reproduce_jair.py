@@ -23,7 +23,7 @@ LEARNERS = {
     "CRM + shaping": ("crm(shaping=True)", "#EE3377", "--"),
     "HRM": ("hrm", "#0072B2", "-"),
     "HRM + shaping": ("hrm(shaping=True)", "#0072B2", "--"),
-    "PSRL": ("psrl", "#222222", "-"),
+    "Optimistic PSRL": ("psrl", "#222222", "-"),
 }
 SIDE = 39
 THINGS = "aaaaabbccdddddeefffffgghh"  # as many of each as on a map of the paper's
@@ -84,14 +84,14 @@ def main():
     for axes, (title, (specs, names, steps, runs)) in zip(panels, experiments.items(), strict=True):
         size = (steps // 100, 2) if options.quick else (steps, runs)
         x = np.arange(1, 101) * size[0] // 100
-        print(f"{title}\n  {'':14}{'mean total':>12}{'steps to 0.5':>14}{'at the end':>12}")
+        print(f"{title}\n  {'':16}{'mean total':>12}{'steps to 0.5':>14}{'at the end':>12}")
         for name, rates, totals in run(specs, names, *size):
             _, colour, dashes = LEARNERS[name]
             low, median, high = np.quantile(rates, [0.25, 0.5, 0.75], axis=0)
             axes.plot(x, median, dashes, color=colour, linewidth=1.4, label=name)
             axes.fill_between(x, low, high, color=colour, alpha=0.15, linewidth=0)
             halfway = f"{x[np.argmax(median >= 0.5)]:,}" if median.max() >= 0.5 else "never"
-            print(f"  {name:14}{totals.mean():12,.0f}{halfway:>14}{median[-1]:12.2f}")
+            print(f"  {name:16}{totals.mean():12,.0f}{halfway:>14}{median[-1]:12.2f}")
         axes.axhline(1, color="black", linewidth=0.8, linestyle=":")
         axes.set(title=title, xlabel="steps", xlim=(0, x[-1]))
         axes.xaxis.set_major_formatter(EngFormatter(sep=""))
