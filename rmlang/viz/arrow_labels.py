@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rmlang.arrays import Floats
+from rmlang.arrays import Floats, Int64s
 
 _STEP = 2.0  # between the points that stand for a curve
 _GAP = 2.0  # between a label and its arrow
 _ROOM = 5.0  # that a label should keep from nodes, labels and other arrows
 _MARGIN = 12.0  # by which other arrows should be farther than its own
 _REACH = 60  # a label moves at most so many steps along its arrow from where Graphviz left room
-_MOST_DISTANCES = 200_000  # for one label
+_MOST_DISTANCES = 100_000  # for one label
+_POINT = np.zeros(2)  # half the size of a box that is a point
 _CROWDED = 1000.0  # the cost of a place that misleads or hides something
 # The directions from a point of an arrow to a label's centre: above and below come first.
 _SIDES = np.array([(x, y) for x in (0, -0.5, 0.5, -1, 1) for y in (1, -1)] + [(-1, 0), (1, 0)])
@@ -39,18 +40,17 @@ def place_labels(
     labels: Sequence[Box | None], arrows: Sequence[Floats], nodes: Sequence[Box]
 ) -> tuple[list[Box | None], int]:
     """The labels in their best places, and how many found no clear one."""
-    points = np.vstack(arrows)
+    points = np.vstack(arrows).T.copy()  # Each axis is contiguous, as every label searches them.
     owner = np.repeat(np.arange(len(arrows)), list(map(len, arrows)))
     choices, node_boxes = {}, np.array(nodes)
-    for number, label in enumerate(labels):
+    for number, (label, arrow) in enumerate(zip(labels, arrows, strict=True)):
         if label:
-            centres, cost = _candidates(label, arrows[number])
-            others = _near(centres, label.half, points[owner != number])
-            # Among many arrows only a sample of the places is tried, to bound the time.
-            count = min(len(centres), max(20, _MOST_DISTANCES // (len(others) + 1)))
-            tried = np.linspace(0, len(centres) - 1, count).astype(int)
-            centres = centres[tried]
-            cost = cost[tried] + _doubt(centres, label.half, arrows[number], others)
+            found = []
+            for centres in _candidates(label, arrow):
+                near = _near(centres, label.half, points)
+                others = points[:, near[owner[near] != number]].T
+                found.append(_costs(centres, label.half, arrow, others))
+            centres, cost = map(np.concatenate, zip(*found, strict=True))
             choices[number] = centres, cost + _hiding(centres, label.half, node_boxes), label.half
 
     boxes, costs = np.full((len(labels), 2, 2), np.nan), np.zeros(len(labels))
@@ -65,50 +65,52 @@ def place_labels(
     return placed, int(np.count_nonzero(costs >= _CROWDED))
 
 
-def distances(centres: Floats, half: Floats, points: Floats) -> Floats:
-    """The distance [centres, points] from a box at each centre to each point."""
-    across, up = (
-        np.maximum(np.abs(centres[:, axis, None] - points[:, axis]) - half[axis], 0)
-        for axis in (0, 1)
-    )
-    apart: Floats = np.sqrt(across**2 + up**2)
-    return apart
+def nearest(centres: Floats, half: Floats, points: Floats) -> tuple[Int64s, Floats]:
+    """For a box at each centre, the index of the point that is nearest to it, and its distance."""
+    gaps = centres.T[:, :, None] - points.T.copy()[:, None]  # [axis, centre, point]
+    # The array is large, so it is changed in place.
+    np.abs(gaps, out=gaps)
+    gaps -= half[:, None, None]
+    np.square(gaps.clip(0, out=gaps), out=gaps)
+    squares = gaps[0] + gaps[1]
+    return squares.argmin(axis=1), np.sqrt(squares.min(axis=1))
 
 
-def _candidates(label: Box, arrow: Floats) -> tuple[Floats, Floats]:
-    """The centres at which a label just clears its arrow, with a cost for being off its middle."""
-    given = int(distances(label.centre[None], np.zeros(2), arrow).argmin())
-    touched = arrow[max(0, given - _REACH) : given + _REACH : 2]
-    centres = (touched[:, None] + _SIDES * (label.half + _GAP)).reshape(-1, 2)
+def _candidates(label: Box, arrow: Floats) -> list[Floats]:
+    """Centres at which a label just clears a point of its arrow, in groups that lie together."""
+    (given,), _ = nearest(label.centre[None], _POINT, arrow)
+    offsets = _SIDES * (label.half + _GAP)
+    along = arrow[max(0, given - _REACH) : given + _REACH : 2, None] + offsets
     # Beyond the arrow's extremes there is always room, even if that is out of reach.
-    outside = arrow[[arrow[:, 1].argmax(), arrow[:, 1].argmin()]]
-    centres = np.vstack([centres, outside + _SIDES[:2] * (label.half + _GAP)])
-    centres = centres[distances(centres, label.half, arrow).min(axis=1) > _GAP / 2]
-    apart = distances(centres, np.zeros(2), arrow)
-    nearest = apart.argmin(axis=1)
-    off_middle, is_below = (
-        np.abs(nearest / (len(arrow) - 1) - 0.5),
-        centres[:, 1] < arrow[nearest, 1],
-    )
-    return centres, 20 * off_middle + apart.min(axis=1) / 2 + 2 * is_below
+    above, below = arrow[[arrow[:, 1].argmax(), arrow[:, 1].argmin()]] + offsets[:2]
+    return [along.reshape(-1, 2), above[None], below[None]]
 
 
-def _near(centres: Floats, half: Floats, points: Floats) -> Floats:
-    """The points that could matter to a label at any of the centres."""
+def _near(centres: Floats, half: Floats, points: Floats) -> Int64s:
+    """The indices of those points [axis, point] that could matter at any of the centres."""
     reach = np.hypot(*half) + _GAP + _MARGIN
-    is_near = (points > centres.min(axis=0) - reach) & (points < centres.max(axis=0) + reach)
-    near: Floats = points[is_near.all(axis=1)]
-    return near
+    (left, bottom), (right, top) = centres.min(axis=0) - reach, centres.max(axis=0) + reach
+    x, y = points
+    return np.flatnonzero((left < x) & (x < right) & (bottom < y) & (y < top))
 
 
-def _doubt(centres: Floats, half: Floats, own: Floats, others: Floats) -> Floats:
-    """The cost of seeming to belong to another arrow, by the label's outline or by its centre."""
-    cost = np.zeros(len(centres))
-    for extent in np.zeros(2), half:
-        to_own = distances(centres, extent, own).min(axis=1)
-        lead = distances(centres, extent, others).min(axis=1, initial=np.inf) - to_own
+def _costs(centres: Floats, half: Floats, arrow: Floats, others: Floats) -> tuple[Floats, Floats]:
+    """The centres that are worth trying, and how badly each shows which arrow the label is of."""
+    near = _near(centres, half, arrow.T)
+    _, clearance = nearest(centres, half, arrow[near])
+    clear = np.flatnonzero(clearance > _GAP / 2)
+    # Among many arrows only a sample of the places is tried, to bound the time.
+    count = min(len(clear), max(20, _MOST_DISTANCES // (len(others) + 1)))
+    tried = clear[np.linspace(0, len(clear) - 1, count).astype(int)]
+    centres, clearance = centres[tried], clearance[tried]
+    point, apart = nearest(centres, _POINT, arrow[near])
+    off_middle = np.abs(near[point] / (len(arrow) - 1) - 0.5)
+    cost = 20 * off_middle + apart / 2 + 2 * (centres[:, 1] < arrow[near[point], 1])
+    # A label may seem to be another arrow's by its centre, or by its outline.
+    for extent, to_own in ((_POINT, apart), (half, clearance)) if len(others) else ():
+        lead = nearest(centres, extent, others)[1] - to_own
         cost += _CROWDED * (lead < _ROOM) + 4 * np.maximum(_MARGIN - lead, 0)
-    return cost
+    return centres, cost
 
 
 def _hiding(centres: Floats, half: Floats, boxes: Floats) -> Floats:

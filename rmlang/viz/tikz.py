@@ -9,7 +9,7 @@ import numpy as np
 from rmlang import limits
 from rmlang.arrays import Floats
 from rmlang.viz import theme
-from rmlang.viz.arrow_labels import Box, distances, points_along
+from rmlang.viz.arrow_labels import Box, nearest, points_along
 from rmlang.viz.layout import Arrow, GraphParts, Node, lay_out
 from rmlang.viz.theme import Line, visible
 
@@ -113,7 +113,8 @@ def _arrow(arrow: Arrow, curve: Floats) -> str:
 def _label(lines: Sequence[Line], box: Box, curve: Floats) -> str:
     """An arrow's label, anchored at the side that faces the arrow, for fonts of any width."""
     points = points_along(curve)
-    offset = points[distances(box.centre[None], box.half, points).argmin()] - box.centre
+    (closest,), _ = nearest(box.centre[None], box.half, points)
+    offset = points[closest] - box.centre
     is_beside = np.abs(offset) >= box.half - 2
     if is_beside[1]:  # above or below an arrow that is nearly level, it is centred
         under = points[np.abs(points[:, 0] - box.centre[0]).argmin()]
