@@ -30,7 +30,8 @@ from benchmarks.timing import (
     seconds,
 )
 from rmlang.analysis.gain import solve
-from rmlang.analysis.hitting import hitting_times
+from rmlang.analysis.hitting import times_to
+from rmlang.analysis.mdp import product_mdp
 
 # Storm takes about as long for every target, so a sample of them stands for all.
 SAMPLED_TARGETS = 60
@@ -92,7 +93,7 @@ def diameter_row(rooms: Rooms) -> Row:
         rooms.mdp.labeling.add_label(label)
         rooms.mdp.labeling.add_label_to_state(label, number[q, row, col])
         steps, taken = rooms.ask_storm(f'R{{"steps"}}min=? [ F "{label}" ]')
-        ours = task.product.start @ hitting_times(task.product, target)
+        ours = task.product.start @ times_to(product_mdp(task.product), target)
         assert math.isclose(steps, ours, rel_tol=1e-4)
         times.append(taken)
     (command,) = paired_seconds(process(*RMLANG, "compile", rooms.spec, "--diameters"), repeats=1)

@@ -4,12 +4,11 @@ import numpy as np
 from attrs import evolve
 
 from rmlang.analysis.gain import Solution, gain_text
-from rmlang.analysis.graphs import UNREACHED, Predecessors
+from rmlang.analysis.graphs import Predecessors
 from rmlang.analysis.mdp import product_mdp
 from rmlang.arrays import Bools, Floats
 from rmlang.diagnostics import Diagnostic
 from rmlang.model.rewards import highest_mean, mean_rewards
-from rmlang.model.rows import offsets
 from rmlang.model.tabulate import steps_of
 from rmlang.model.task import Task
 
@@ -23,8 +22,7 @@ def missed_aim(task: Task, solution: Solution, has_traps: bool) -> list[Diagnost
     ends = task.fired & (table.target >= len(machine.states))
     succeeds = ends & np.isin(table.target, aims)
     # One final state may serve for success and for failure, which only the pay tells apart.
-    firsts = offsets(np.array([len(edge.outcomes) for edge in machine.edges], np.int64))
-    pays = _outcome_means(task)[firsts[table.edge] + table.branch] > 0
+    pays = _outcome_means(task)[table.outcome] > 0
     is_shared = (succeeds & pays).any() and (succeeds & ~pays).any()
     if is_shared:
         succeeds &= pays
@@ -95,7 +93,4 @@ def _can_avoid(task: Task, solution: Solution, effects: Bools) -> Bools:
     chance = mean_rewards(task.world, marking, product.states)
     safe = np.ones(mdp.reward.shape, np.bool_)
     safe[:size] = (solution.gaps == 0) & (chance == 0)
-    forced = np.flatnonzero(~safe.any(axis=1))
-    way = Predecessors(mdp.rows, mdp.size, mdp.work).approach(forced, safe.ravel(), by_all=True)
-    avoids: Bools = way.depth[:size] == UNREACHED
-    return avoids
+    return np.asarray(Predecessors(mdp).lasting(safe)[:size].any(axis=1))

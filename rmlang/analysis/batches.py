@@ -28,7 +28,7 @@ class Sweeper:
 
     def __init__(self, mdp: Mdp) -> None:
         self._size = mdp.size
-        self._predecessors = Predecessors(mdp.rows, mdp.size, mdp.work)
+        self._predecessors = Predecessors(mdp)
         # An action is repeated until its state is left, and one that never leaves is of no use.
         start, successor, probability = mdp.rows
         row = owners(start, np.int32)

@@ -10,9 +10,10 @@ import numpy as np
 
 from rmlang import limits
 from rmlang.analysis.elimination import LEAK, Dense, NotSolvedError, Sparse
-from rmlang.analysis.graphs import Approach, Predecessors
+from rmlang.analysis.graphs import Approach, approach
+from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Floats, Int64s
-from rmlang.model.rows import Rows
+from rmlang.model.rows import Rows, owners
 
 # At each level of effort: what elimination drops, the entries a state that it may keep, and the
 # iterations that may make up for what was dropped.
@@ -34,11 +35,9 @@ class StoppedChain:
     `leak` is a tiny chance that any step stops the chain, which keeps every sum finite.
     """
 
-    def __init__(
-        self, rows: Rows, roots: Int64s, effort: int, work: int, leak: float = LEAK
-    ) -> None:
-        self.rows, self.roots, self._work = rows, roots, work
-        self._size = size = len(rows.start) - 1
+    def __init__(self, chain: Mdp, roots: Int64s, effort: int, leak: float = LEAK) -> None:
+        self._chain, self._roots = chain, roots
+        rows, size = chain.rows, chain.size
         self._solver: Dense | Sparse
         # Only moves that branch can fill a sparse matrix.
         quick = size <= _MOST_DENSE and size**3 < 400_000 * (len(rows.successor) - size)
@@ -53,16 +52,15 @@ class StoppedChain:
         self._sequence = np.append(np.delete(order, hubs), order[hubs])
         del order, lengths
         drop, width, iterations = EFFORTS[effort if size > _MOST_DENSE else -1]
-        room = min(
-            min(width + len(hubs), size) * size + len(rows.successor), limits.FACTOR_ENTRIES.most
-        )
-        work *= 1 + effort * width  # more effort means more fill, which Python is too slow for
+        room = min(width + len(hubs), size) * size + len(rows.successor)
+        room = min(room, limits.FACTOR_ENTRIES.most)
+        work = chain.work * (1 + effort * width)  # Python is too slow for the fill of more effort.
         self._solver = Sparse(*self._jumps(), drop, room, size - len(hubs), work, leak, iterations)
 
     @cached_property
     def way(self) -> Approach:
         """The breadth-first search backwards from the roots."""
-        return Predecessors(self.rows, self._size, self._work).approach(self.roots)
+        return approach(self._chain, self._roots)
 
     @property
     def exact(self) -> bool:
@@ -75,8 +73,8 @@ class StoppedChain:
 
     def visits(self) -> Floats:
         """About how often each state is entered between two visits to its root."""
-        from_roots = self.rows.take(self.roots)
-        sources = np.bincount(from_roots.successor, from_roots.probability, self._size)
+        from_roots = self._chain.rows.take(self._roots)
+        sources = np.bincount(from_roots.successor, from_roots.probability, self._chain.size)
         return self._in_sequence(self._solver.visits, sources.astype(np.float64))
 
     def _in_sequence(self, solve: Callable[[Floats], Floats], values: Floats) -> Floats:
@@ -88,16 +86,16 @@ class StoppedChain:
 
     def _jumps(self) -> tuple[Rows, Floats]:
         """The moves given that a state is left, renumbered in sequence; and 1 for each root."""
-        place = np.empty(self._size, np.int32)
-        place[self._sequence] = np.arange(self._size)
-        start, successor, probability = self.rows.take(self._sequence)
-        successor, lengths = place[successor], np.diff(start)
-        probability[successor == np.repeat(np.arange(self._size, dtype=np.int32), lengths)] = 0.0
-        ends = np.zeros(self._size)
-        ends[place[self.roots]] = 1.0
-        stay = np.divide(
-            1.0, np.add.reduceat(probability, start[:-1]), out=np.zeros(self._size), where=ends == 0
-        )
-        probability *= np.repeat(stay, lengths)
+        size = self._chain.size
+        place = np.empty(size, np.int32)
+        place[self._sequence] = np.arange(size)
+        start, successor, probability = self._chain.rows.take(self._sequence)
+        successor = place[successor]
+        probability[successor == owners(start, np.int32)] = 0.0
+        ends = np.zeros(size)
+        ends[place[self._roots]] = 1.0
+        leaving = np.add.reduceat(probability, start[:-1])
+        stay = np.divide(1.0, leaving, out=np.zeros(size), where=ends == 0)
+        probability *= np.repeat(stay, np.diff(start))
         self._stay = stay[place]
         return Rows(start, successor, probability), ends

@@ -10,6 +10,7 @@ from rmlang.analysis.graphs import UNREACHED, approach, closed_classes
 from rmlang.analysis.mdp import Mdp, product_mdp
 from rmlang.arrays import Bools, Floats, Int32s
 from rmlang.diagnostics import Diagnostic, Span, error
+from rmlang.model.rows import owners
 from rmlang.model.task import Task
 
 Connectivity: TypeAlias = Literal["communicating", "one_way", "traps"]
@@ -18,8 +19,7 @@ _STEPS_SHOWN = 12
 
 
 def connectivity(task: Task, solution: Solution) -> Connectivity:
-    mdp = product_mdp(task.product)
-    classes = closed_classes(mdp.rows, mdp.size, mdp.work)
+    classes = closed_classes(product_mdp(task.product))
     if (classes == 0).all():
         return "communicating"
     is_trap = _differ(solution.relative_gains) or _dead_ends(task, solution, classes).any()
@@ -35,7 +35,7 @@ def require_learnable(task: Task, solution: Solution) -> None:
         return
     mdp = product_mdp(product)
     starts = np.flatnonzero(product.start)
-    trap = _dead_ends(task, solution, closed_classes(mdp.rows, mdp.size, mdp.work))
+    trap = _dead_ends(task, solution, closed_classes(mdp))
     if _differ(relative):
         # Where gains differ, they say more than a constant pay does, unless that is nothing.
         trap &= (gains == task.split_rewards.constant) & (relative < relative.max())
@@ -103,28 +103,22 @@ def path_into(task: Task, mdp: Mdp, trap: Bools) -> tuple[str, int]:
     outside = starts[(depth[starts] > 0) & (depth[starts] != UNREACHED)]
     starts = outside if len(outside) else starts
     state = int(starts[depth[starts].argmin()])
-    first, steps = state, []
+    first, lines = state, []
     while depth[state] > 0:
-        bounds = mdp.rows.start[state * mdp.actions : (state + 1) * mdp.actions + 1]
-        entries = slice(bounds[0], bounds[-1])
-        nearer = depth[mdp.rows.successor[entries]] < depth[state]
-        entry = bounds[0] + (mdp.rows.probability[entries] * nearer).argmax()
-        state = int(mdp.rows.successor[entry])
-        steps.append((int(np.searchsorted(bounds, entry, side="right")) - 1, state))
+        moves = mdp.rows.take(state * mdp.actions + np.arange(mdp.actions))
+        entry = (moves.probability * (depth[moves.successor] < depth[state])).argmax()
+        action, state = owners(moves.start)[entry], int(moves.successor[entry])
+        reached = "a new episode" if state == len(trap) else task.state_name(state)
+        lines.append(f"{task.world.actions[action]} -> {reached}")
+    return path_text(f"start in {task.state_name(first)}", lines), state
 
-    def line(action: int, reached: int) -> str:
-        restarts = reached == len(trap)
-        return f"  {task.world.actions[action]} -> " + (
-            "a new episode" if restarts else task.state_name(reached)
-        )
 
-    half = _STEPS_SHOWN // 2
-    if len(steps) <= _STEPS_SHOWN + 1:
-        lines = [line(*step) for step in steps]
-    else:
-        lines = [line(*step) for step in steps[:half] + steps[-half:]]
-        lines.insert(half, f"  ... {len(steps) - _STEPS_SHOWN:,} more steps")
-    return "\n".join([f"start in {task.state_name(first)}", *lines]), state
+def path_text(heading: str, steps: list[str]) -> str:
+    """A line for each step, or for those at the two ends of a long path."""
+    if len(steps) > _STEPS_SHOWN + 1:
+        half = _STEPS_SHOWN // 2
+        steps = [*steps[:half], f"... {len(steps) - _STEPS_SHOWN:,} more steps", *steps[-half:]]
+    return "\n  ".join([heading, *steps])
 
 
 def _remedy(task: Task, mdp: Mdp, trapped: int) -> tuple[Span | None, str]:
@@ -133,7 +127,7 @@ def _remedy(task: Task, mdp: Mdp, trapped: int) -> tuple[Span | None, str]:
     machine_states = product.states // task.world.observation_count
     q = int(machine_states[trapped])
     inside = np.append(machine_states == q, np.zeros(mdp.size - len(product.states), np.bool_))
-    leaves = mdp.rows.touch(~inside).reshape(mdp.size, -1)[inside].any()
+    leaves = mdp.touching(~inside)[inside].any()
     if q > 0 and machine.state_spans and not leaves:
         name = machine.states[q]
         return machine.state_spans[q], (

@@ -100,7 +100,7 @@ def diameters(task: Task, only_if_quick: bool, progress: Progress) -> Diameters 
 
 
 def _only_closed_class(mdp: Mdp) -> Bools | None:
-    classes = closed_classes(mdp.rows, mdp.size, mdp.work)
+    classes = closed_classes(mdp)
     return classes == 0 if classes.max() == 0 else None
 
 

@@ -9,8 +9,7 @@ from rmlang.analysis.chain import EFFORTS, StoppedChain
 from rmlang.analysis.elimination import NotSolvedError
 from rmlang.analysis.graphs import Approach, closed_classes
 from rmlang.analysis.mdp import Mdp
-from rmlang.arrays import Floats, Int32s, Int64s
-from rmlang.model.rows import Rows
+from rmlang.arrays import Floats, Int64s
 
 ROUNDING = 2.0**-49  # of a short sum, relative to its terms
 DOUBLE_DOUBLE_ROUNDING = 2.0**-98
@@ -32,6 +31,10 @@ class DoubleDouble(NamedTuple):
     high: Floats
     low: Floats
 
+    @classmethod
+    def of(cls, values: Floats) -> "DoubleDouble":
+        return cls(values, np.zeros(len(values)))
+
     def plus(self, term: Floats) -> "DoubleDouble":
         rough = _exact_sum(self.high, term)
         return _exact_sum(rough.high, rough.low + self.low)
@@ -44,20 +47,19 @@ def _exact_sum(first: Floats, second: Floats) -> DoubleDouble:
     return DoubleDouble(high, (first - (high - share)) + (second - share))
 
 
-def surplus(
-    rows: Rows, values: DoubleDouble, reward: Floats | None = None, due: Floats | None = None
+def residuals(
+    mdp: Mdp, values: DoubleDouble, gains: Floats | float | None = 0.0
 ) -> tuple[Floats, Floats]:
-    """Each action's Bellman residual, reward - due + E[values'] - values, and its rounding error.
+    """[S, A]: the Bellman residual r - g + E[values'] - values, and its rounding error.
 
-    `due` is the gain times the duration of the state's step.
+    With `gains` None, it is E[values'] - values alone.
     """
-    size = len(values.high)
-    excess, noise = (part.reshape(size, -1) for part in rows.drift(*values))
-    if reward is not None and due is not None:
-        excess += reward
-        excess -= due[:, None]
-        for action in range(reward.shape[1]):  # a column at a time saves memory
-            noise[:, action] += np.abs(reward[:, action])
+    excess, noise = (part.reshape(mdp.size, -1) for part in mdp.rows.drift(*values))
+    if gains is not None:
+        excess += mdp.reward
+        excess -= (gains * mdp.duration)[:, None]
+        for action in range(mdp.actions):  # a column at a time saves memory
+            noise[:, action] += np.abs(mdp.reward[:, action])
     noise *= ROUNDING
     noise += (DOUBLE_DOUBLE_ROUNDING * np.abs(values.high) + _UNDERFLOW)[:, None]
     return excess, noise
@@ -68,10 +70,8 @@ class Evaluation:
 
     def __init__(self, mdp: Mdp, policy: Int64s, preferred: Floats, effort: int) -> None:
         """Each class takes its most `preferred` state as root, unless that is seldom visited."""
-        self.policy = policy
-        self.reward = mdp.reward[np.arange(mdp.size), policy]
-        self._mdp = mdp
-        self.classes: Int32s = closed_classes(self._rows, mdp.size, mdp.work)
+        self._mdp, self.policy = mdp, policy
+        self.reward, self.classes = self._followed.reward[:, 0], closed_classes(self._followed)
         self.roots = self._best_of_each_class(preferred)
         for self.effort in range(effort, len(EFFORTS)):
             try:
@@ -84,17 +84,17 @@ class Evaluation:
             if mdp.size > _LARGE:
                 # The rows and factors are seldom needed again, and improving needs their memory.
                 self.way = self.chain.way
-                del self.chain, self._rows
+                del self.chain, self._followed
             return
         raise NotSolvedError
 
     @cached_property
-    def _rows(self) -> Rows:
+    def _followed(self) -> Mdp:
         return self._mdp.following(self.policy)
 
     @cached_property
     def chain(self) -> StoppedChain:
-        return StoppedChain(self._rows, self.roots, self.effort, self._mdp.work)
+        return StoppedChain(self._followed, self.roots, self.effort)
 
     @cached_property
     def way(self) -> Approach:
@@ -107,18 +107,16 @@ class Evaluation:
 
     def sensitivity(self) -> Floats:
         """How far each class's gain can move, to first order, if each probability moves by 1."""
-        ones = np.ones(len(self._rows.successor))
-        return self.average(self._rows._replace(probability=ones).drift(*self.bias)[1])
+        rows = self._followed.rows
+        ones = rows._replace(probability=np.ones(len(rows.successor)))
+        return self.average(ones.drift(*self.bias)[1])
 
-    def accumulated_error(
-        self, values: DoubleDouble, reward: Floats | None = None, due: Floats | None = None
-    ) -> Floats:
+    def accumulated_error(self, values: DoubleDouble, gains: Floats | None) -> Floats:
         """How far each action's residual may be off, as rounding adds up on the way to a root."""
-        excess, noise = surplus(self._rows, values, reward, due)
+        excess, noise = residuals(self._followed, values, gains)
         errors = self.chain.total((np.abs(excess) + noise).ravel())
-        rows, shape = self._mdp.rows, self._mdp.reward.shape
-        own = errors[:, None] * rows.leaving(len(errors)).reshape(shape)
-        return rows.drift(errors)[0].reshape(shape) + 2 * own
+        own = errors[:, None] * self._mdp.leaving()
+        return self._mdp.rows.drift(errors)[0].reshape(own.shape) + 2 * own
 
     def _best_of_each_class(self, score: Floats) -> Int64s:
         members = np.flatnonzero(self.classes >= 0)
@@ -143,16 +141,15 @@ class Evaluation:
 
     def _round_total(self, values: Floats, totals: Floats) -> Floats:
         """The expected sum of the values from each root until it is next visited."""
-        start, successor, probability = self._rows.take(self.roots)
+        start, successor, probability = self._followed.rows.take(self.roots)
         return values[self.roots] + np.add.reduceat(probability * totals[successor], start[:-1])
 
     def _solve(self) -> None:
         """Iterative refinement: each round solves for what the equations still miss."""
         duration = self._mdp.duration
-        zero = np.zeros(len(duration))
         time = self.chain.total(duration)
         self._round_time = self._round_total(duration, time)
-        self.gains = self.bias = DoubleDouble(zero, zero)
+        self.gains = self.bias = DoubleDouble.of(np.zeros(len(duration)))
         self._class_gains = np.zeros(len(self.roots))
         self._class_errors = np.full(len(self.roots), self._mdp.reward_error)
         if len(self.roots) > 1:
@@ -192,18 +189,16 @@ class Evaluation:
 
     def _residual(self) -> tuple[Floats, Floats]:
         """By how much each state's equation is missed, and the rounding in that."""
-        due = self.gains.high * self._mdp.duration
-        excess, noise = surplus(self._rows, self.bias, self.reward[:, None], due)
+        excess, noise = residuals(self._followed, self.bias, self.gains.high)
         return excess.ravel(), noise.ravel()
 
     def spread(self, class_gains: Floats) -> tuple[DoubleDouble, bool]:
         """Each state's gain, the mean of those that it may end in; and whether that is settled."""
-        zero = np.zeros(len(self.classes))
-        gains = DoubleDouble(np.where(self.classes >= 0, class_gains[self.classes], 0.0), zero)
         if class_gains.min() == class_gains.max():
-            return DoubleDouble(zero + class_gains[0], zero), True
+            return DoubleDouble.of(np.zeros(len(self.classes)) + class_gains[0]), True
+        gains = DoubleDouble.of(np.where(self.classes >= 0, class_gains[self.classes], 0.0))
         for _ in range(_MOST_REFINEMENTS):
-            excess, noise = (part.ravel() for part in surplus(self._rows, gains))
+            excess, noise = (part.ravel() for part in residuals(self._followed, gains, None))
             if (np.abs(excess) <= noise).all():
                 return gains, True
             gains = gains.plus(self.chain.total(np.where(np.abs(excess) > noise / 4, excess, 0.0)))

@@ -9,19 +9,21 @@ A constant in every reward must not widen that margin. So the rewards are first 
 *baseline*, which is one of them near the gain, and which therefore moves with any such constant.
 """
 
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
 
 from rmlang.analysis.elimination import NotSolvedError
 from rmlang.analysis.evaluation import DOUBLE_DOUBLE_ROUNDING, ROUNDING, SAME_GAIN, Evaluation
-from rmlang.analysis.graphs import UNREACHED, Predecessors, approach, head_for, repeatable_rows
+from rmlang.analysis.graphs import approach, end_component_actions, head_for
 from rmlang.analysis.improvement import improve
-from rmlang.analysis.mdp import Mdp, product_mdp, stand_ins
+from rmlang.analysis.mdp import Mdp, product_mdp
 from rmlang.arrays import Floats, Int64s
-from rmlang.diagnostics import RmlangError, error
+from rmlang.diagnostics import RmlangError, Span, error
 from rmlang.model.product import Product
+from rmlang.model.rows import stand_ins
 from rmlang.model.task import Task
 
 PRECISION = 1e-9
@@ -50,11 +52,23 @@ class Solution(NamedTuple):
         return not np.isnan(self.bias[0])
 
 
-class _Optimum(NamedTuple):
-    policy: Int64s
-    gains: Floats
-    bias: Floats  # NaN if it could not be certified, and so are the gaps
-    gaps: Floats
+def imprecise(subject: str, span: Span | None = None) -> RmlangError:
+    message = f"{subject} could not be computed to the promised precision"
+    hint = (
+        "some states take astronomically long to leave or to reach; "
+        "look for a dead end that should be `final`, or try a smaller model"
+    )
+    return error(IMPRECISE, message, span, hint=hint)
+
+
+@contextmanager
+def certifying(subject: str, span: Span | None = None) -> Iterator[None]:
+    """Turns a solver's failure into the error `imprecise`, and silences NumPy's warnings."""
+    try:
+        with np.errstate(all="ignore"):
+            yield
+    except NotSolvedError:
+        raise imprecise(subject, span) from None
 
 
 def solve_task(task: Task) -> Solution:
@@ -67,6 +81,7 @@ def solve(product: Product) -> Solution:
     return _solve(product, product.reward, 0.0)
 
 
+@certifying("the optimal gain")
 def _solve(product: Product, reward: Floats, constant: float) -> Solution:
     """The product's rewards are `reward + constant`."""
     baseline, policy = float(np.quantile(reward.max(axis=1), 0.5, method="lower")), None
@@ -74,12 +89,11 @@ def _solve(product: Product, reward: Floats, constant: float) -> Solution:
         for _ in range(_MOST_BASELINES):
             found, policy = _solve_from(product, reward, baseline, policy)
             shift, top = baseline + constant, float(found.gains.max())
-            with np.errstate(over="ignore"):
-                distance = np.abs(reward - (baseline + top)).ravel()
+            distance = np.abs(reward - (baseline + top)).ravel()
             if not distance.min() < abs(top) / _NEARER:
                 break
             baseline = float(reward.flat[distance.argmin()])
-    except RmlangError:
+    except NotSolvedError:
         if policy is None and not (baseline or constant):
             raise
     else:
@@ -92,76 +106,59 @@ def _solve(product: Product, reward: Floats, constant: float) -> Solution:
     return _solve_from(product, product.reward, 0.0, policy)[0]
 
 
+def scale_exponent(reward: Floats) -> int:
+    """A power of 2 by which extreme rewards are scaled, exactly, so that no sum overflows."""
+    exponent = int(np.frexp(np.abs(reward).max())[1])
+    return 300 - exponent if abs(exponent) > 100 else 0
+
+
 def _solve_from(
     product: Product, reward: Floats, baseline: float, first: Int64s | None
 ) -> tuple[Solution, Int64s]:
     """The solution for `reward - baseline`; and its policy with the restart's, to go on from."""
     size = len(product.states)
-    # Extreme rewards are scaled by a power of 2, which is exact, so that no total overflows.
-    exponent = int(np.frexp(np.abs(reward).max())[1])
-    scale = 300 - exponent if abs(exponent) > 100 else 0
-    mdp = product_mdp(product)
+    mdp, scale = product_mdp(product), scale_exponent(reward)
     if scale or baseline or not np.may_share_memory(reward, mdp.reward):
         baseline, measured = np.ldexp(baseline, scale), np.zeros(mdp.reward.shape)
         measured[:size] = np.ldexp(reward, scale) - baseline
         mdp = mdp._replace(reward=measured, reward_error=2 * _LAST_BIT * abs(baseline))
-    policy, gains, bias, gaps = _optimise_with_care(mdp, first)
+    policy, gains, bias, gaps = _with_fallbacks(mdp, first)
     gains, bias, gaps = gains[:size], bias[:size], gaps[:size]
     gain = gains[0] if gains.min() == gains.max() else (product.start * gains).sum()
     if abs(gain) <= SAME_GAIN * (product.start * np.abs(gains)).sum():
         gain = 0.0
     bias = bias - (product.start * bias).sum()
-    with np.errstate(over="ignore"):
-        gain, gains, bias, gaps = (np.ldexp(part, -scale) for part in (gain, gains, bias, gaps))
+    gain, gains, bias, gaps = (np.ldexp(part, -scale) for part in (gain, gains, bias, gaps))
     return Solution(float(gain), gains, bias, policy[:size], gaps, gains), policy
 
 
-def _optimise_with_care(mdp: Mdp, guess: Int64s | None) -> _Optimum:
-    """Policy iteration, with two fallbacks for policies whose runs are too long to evaluate.
+def _with_fallbacks(mdp: Mdp, guess: Int64s | None) -> tuple[Int64s, Floats, Floats, Floats]:
+    """The optimal policy, gains, bias and gaps, though some policies run too long to evaluate.
 
-    The first starts from the best policy within the end components. The second gives up the bias.
+    Policy iteration then starts again from the best policy within the end components. If that
+    fails too, the bias and the gaps are given up, and are NaN.
     """
-    subject = "the optimal gain"
-
-    def whole(first: Int64s | None) -> _Optimum:
-        best, gaps, gains = optimise(mdp, subject, first)
-        return _Optimum(best.policy, gains, best.bias.high, gaps)
-
-    with suppress(RmlangError):
-        return whole(guess)
-    repeatable = repeatable_rows(mdp).reshape(mdp.reward.shape)
+    with suppress(NotSolvedError):
+        best, gaps, gains = optimise(mdp, guess)
+        return best.policy, gains, best.bias.high, gaps
+    repeatable = end_component_actions(mdp)
     if repeatable.all():
-        raise imprecise(subject)
+        raise NotSolvedError
     # From the best policy that risks nothing, such a policy is often no improvement.
     recurs, choices = np.asarray(repeatable.any(axis=1)), stand_ins(repeatable)
     safe, staying = np.zeros(mdp.size, np.int64), np.zeros(mdp.size)
-    inside, _, staying[recurs] = optimise(mdp.within(recurs, choices), subject)
+    inside, _, staying[recurs] = optimise(mdp.within(recurs, choices))
     safe[recurs] = choices[recurs, inside.policy]
-    first = head_for(mdp, approach(mdp, np.flatnonzero(recurs)), safe)
-    with suppress(RmlangError):
-        return whole(first)
+    first = head_for(mdp, approach(mdp, recurs), safe)
+    with suppress(NotSolvedError):
+        best, gaps, gains = optimise(mdp, first)
+        return best.policy, gains, best.bias.high, gaps
     # The gain depends only on the end component that a run stays in. So let each pay its own gain
     # at every step, and all other steps the least of these: then lingering is never worth it.
     flat = np.where(repeatable, staying[:, None], staying[recurs].min()) * mdp.duration[:, None]
-    best, _, gains = optimise(mdp._replace(reward=flat), subject, first)
-    kept = Predecessors(mdp.rows, mdp.size, mdp.work).approach(best.roots, repeatable.ravel())
-    policy = np.where(kept.depth != UNREACHED, safe, best.policy)
-    return _Optimum(policy, gains, np.full(mdp.size, np.nan), np.full(mdp.reward.shape, np.nan))
-
-
-def optimise(
-    mdp: Mdp, subject: str, first: Int64s | None = None, wary: bool = False
-) -> tuple[Evaluation, Floats, Floats]:
-    """An optimal policy's evaluation, its gaps, and its gains with rounding noise made 0.
-
-    `wary` allows for accumulated rounding from the start, and not only once policies repeat.
-    """
-    try:
-        with np.errstate(all="ignore"):
-            best, gaps = _iterate(mdp, first, wary)
-            return best, gaps, _certified_gains(best, float(np.abs(mdp.reward).max()))
-    except NotSolvedError:
-        raise imprecise(subject) from None
+    best, _, gains = optimise(mdp._replace(reward=flat), first)
+    policy = np.where(approach(mdp, best.roots, repeatable).reaches, safe, best.policy)
+    return policy, gains, np.full(mdp.size, np.nan), np.full(mdp.reward.shape, np.nan)
 
 
 def gain_text(gain: float) -> str:
@@ -169,22 +166,17 @@ def gain_text(gain: float) -> str:
     return f"{gain:.{14 if 1e6 <= abs(gain) < 1e14 else 9}g}"
 
 
-def imprecise(subject: str) -> RmlangError:
-    message = f"{subject} could not be computed to the promised precision"
-    hint = (
-        "some states take astronomically long to leave or to reach; "
-        "look for a dead end that should be `final`, or try a smaller model"
-    )
-    return error(IMPRECISE, message, hint=hint)
+def optimise(
+    mdp: Mdp, policy: Int64s | None = None, wary: bool = False
+) -> tuple[Evaluation, Floats, Floats]:
+    """Policy iteration: an optimal policy's evaluation, its gaps, and its certified gains.
 
-
-def _iterate(mdp: Mdp, policy: Int64s | None, wary: bool) -> tuple[Evaluation, Floats]:
-    """The loop of policy iteration. By default, the first policy heads for the best rewards."""
+    By default, the first policy heads for the best rewards. `wary` allows for accumulated rounding
+    from the start, and not only once policies repeat.
+    """
     is_richest = (mdp.reward == mdp.reward.max()).any(axis=1)
     if policy is None:
-        way = approach(mdp, np.flatnonzero(is_richest))
-        policy = head_for(mdp, way, mdp.reward.argmax(axis=1))
-        del way
+        policy = head_for(mdp, approach(mdp, is_richest), mdp.reward.argmax(axis=1))
     preferred = is_richest.astype(np.float64)
     effort, stalled, unsettled, level = 0, 0, 0, np.nan
     seen = set[int]()
@@ -205,13 +197,13 @@ def _iterate(mdp: Mdp, policy: Int64s | None, wary: bool) -> tuple[Evaluation, F
         in_order = len(mdp.rows.successor) > _SMALL or count >= _PLAIN_ROUNDS
         policy, gaps = improve(mdp, current, in_order, wary)
         if gaps is not None:
-            return current, gaps
+            return current, gaps, _certified_gains(current, float(np.abs(mdp.reward).max()))
         del current
     raise NotSolvedError
 
 
 def _certified_gains(best: Evaluation, largest_reward: float) -> Floats:
-    """The residuals are within rounding; this checks that rounding itself is small enough."""
+    """The gains, if the rounding in their residuals is small enough. Mere noise becomes 0."""
     gains = best.gains.high
     resolution = DOUBLE_DOUBLE_ROUNDING * np.abs(best.bias.high).max()
     if not best.settled or resolution > PRECISION * largest_reward:

@@ -7,7 +7,7 @@ import numpy as np
 from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Bools, Int32s, Int64s
 from rmlang.jit import kernel, run_flat
-from rmlang.model.rows import Rows, owners
+from rmlang.model.rows import owners
 
 UNREACHED = 2**31 - 1
 
@@ -25,9 +25,9 @@ def strong_components(start: Int64s, successor: Int32s, work: int) -> tuple[Int3
     return component, is_closed[:count]
 
 
-def closed_classes(rows: Rows, size: int, work: int) -> Int32s:
+def closed_classes(mdp: Mdp) -> Int32s:
     """Each state's closed communicating class, numbered from 0, or -1 if it is in none."""
-    component, is_closed = strong_components(rows.by_state(size), rows.successor, work)
+    component, is_closed = strong_components(mdp.state_start(), mdp.rows.successor, mdp.work)
     return np.where(is_closed, is_closed.cumsum(dtype=np.int32) - 1, -1)[component]
 
 
@@ -81,34 +81,46 @@ class Approach(NamedTuple):
 
     order: Int32s  # the states that can reach it, nearest first
     depth: Int32s  # [S]: the fewest steps to it, or UNREACHED
-    nearer: Bools  # [rows]: whether a row can lead to a smaller depth
+    nearer: Bools  # [S, A]: whether an action can lead to a smaller depth
+
+    @property
+    def reaches(self) -> Bools:
+        """[S]: whether a state is in `order`."""
+        return np.less(self.depth, UNREACHED)
 
 
 class Predecessors:
-    """The rows that lead to each state."""
+    """The rows that lead to each state. A goal is a mask or a list of states."""
 
-    def __init__(self, rows: Rows, size: int, work: int) -> None:
-        self._row_count = len(rows.start) - 1
-        self._work = work
-        self._start = np.zeros(size + 2, np.int64)
-        self._row = np.empty(len(rows.successor), np.int32)
-        run_flat(_transpose, work, rows.start, rows.successor, self._start, self._row)
+    def __init__(self, mdp: Mdp) -> None:
+        self._mdp = mdp
+        start, successor, _ = mdp.rows
+        self._links = np.zeros(mdp.size + 2, np.int64), np.empty(len(successor), np.int32)
+        run_flat(_transpose, mdp.work, start, successor, *self._links)
 
-    def approach(
-        self, goal: Int64s, allowed: Bools | None = None, *, by_all: bool = False
-    ) -> Approach:
-        """The states from which some allowed row can lead towards the goal.
+    def approach(self, goal: Bools | Int64s, allowed: Bools | None = None) -> Approach:
+        """The way to the goal from where the allowed actions [S, A] can lead to it."""
+        return self._search(goal, allowed, np.ones(self._mdp.size, np.int64))
 
-        With `by_all`, those from which every allowed row can, so that no policy surely avoids it.
+    def lasting(self, allowed: Bools, until: Bools | None = None) -> Bools:
+        """[S, A]: the allowed actions after which a run can surely keep to allowed ones.
+
+        It must do so for ever, or else `until` it is in one of these states.
         """
-        size = len(self._start) - 2
-        order, depth = np.empty(size, np.int32), np.full(size, UNREACHED, np.int32)
+        stuck = ~allowed.any(axis=1) if until is None else ~allowed.any(axis=1) & ~until
+        # A state is stuck too if each of its allowed actions may lead to one that is.
+        forced = self._search(np.flatnonzero(stuck), allowed, allowed.sum(axis=1))
+        return allowed & ~self._mdp.touching(forced.reaches)
+
+    def _search(self, goal: Bools | Int64s, allowed: Bools | None, needed: Int64s) -> Approach:
+        """A state is found once `needed[s]` of its allowed actions can lead to found ones."""
+        mdp = self._mdp
+        goal = np.arange(mdp.size)[goal]
+        order, depth = np.empty(mdp.size, np.int32), np.full(mdp.size, UNREACHED, np.int32)
         order[: len(goal)], depth[goal] = goal, 0
-        nearer = np.zeros(self._row_count, np.bool_)
-        allowed = ~nearer if allowed is None else allowed
-        needed = allowed.reshape(size, -1).sum(axis=1) if by_all else np.ones(size, np.int64)
-        links = self._start, self._row, allowed, needed
-        count = run_flat(_search, self._work, *links, len(goal), order, depth, nearer)
+        nearer = np.zeros(mdp.reward.shape, np.bool_)
+        given = *self._links, ~nearer if allowed is None else allowed, needed, len(goal)
+        count = run_flat(_search, mdp.work, *given, order, depth, nearer)
         return Approach(order[:count], depth, nearer)
 
 
@@ -149,45 +161,46 @@ def _search(
     return count
 
 
-def approach(mdp: Mdp, goal: Int64s) -> Approach:
-    return Predecessors(mdp.rows, mdp.size, mdp.work).approach(goal)
+def approach(mdp: Mdp, goal: Bools | Int64s, allowed: Bools | None = None) -> Approach:
+    return Predecessors(mdp).approach(goal, allowed)
 
 
-def sure_approach(mdp: Mdp, goal: Int64s, rounds: int) -> Approach | None:
-    """The way from the states that can surely reach the goal; None if `rounds` are too few."""
-    predecessors = Predecessors(mdp.rows, mdp.size, mdp.work)
-    count, allowed = mdp.size, None
-    for _ in range(rounds):
-        found = predecessors.approach(goal, allowed)
-        if len(found.order) == count:
-            return found
-        count, allowed = len(found.order), ~mdp.rows.touch(found.depth == UNREACHED)
-    return None
+def sure_approach(
+    mdp: Mdp, goal: Bools, allowed: Bools | bool = True, rounds: int | None = None
+) -> Approach:
+    """The way to the goal from where the allowed actions [S, A] reach it with probability 1.
+
+    If so many `rounds` are too few to find those states, the way holds only the goal itself.
+    """
+    predecessors = Predecessors(mdp)
+    usable = allowed & (mdp.leaving() > 0) & ~goal[:, None]
+    for _ in range(rounds or mdp.size):
+        way = predecessors.approach(goal, usable)
+        usable &= way.reaches[:, None]
+        if len(way.order) == mdp.size or not (usable & mdp.touching(~way.reaches)).any():
+            return way
+        usable = predecessors.lasting(usable, until=goal)
+    return predecessors.approach(goal, np.zeros_like(usable))
 
 
-def repeatable_rows(mdp: Mdp) -> Bools:
-    """The rows of end components: those that some policy takes again and again for ever."""
-    rows, predecessors = mdp.rows, Predecessors(mdp.rows, mdp.size, mdp.work)
-    lengths, start = np.diff(rows.start), rows.by_state(mdp.size)
-    source = owners(start, np.int32)
-    kept = np.ones(len(lengths), np.bool_)
+def end_component_actions(mdp: Mdp) -> Bools:
+    """[S, A]: the actions that some policy takes again and again for ever."""
+    rows, predecessors, start = mdp.rows, Predecessors(mdp), mdp.state_start()
+    source, kept = owners(start, np.int32), np.ones(mdp.reward.shape, np.bool_)
     while True:
-        # The rows that are no longer kept become loops, which join nothing.
-        edges = np.where(np.repeat(kept, lengths), rows.successor, source)
+        # The actions that are no longer kept become loops, which join nothing.
+        edges = np.where(np.repeat(kept, np.diff(rows.start)), rows.successor, source)
         part, _ = strong_components(start, edges, mdp.work)
         leaves = np.logical_or.reduceat(part[source] != part[rows.successor], rows.start[:-1])
-        if not (kept & leaves).any():
+        if not leaves[kept.ravel()].any():
             return kept
-        kept &= ~leaves
-        spent = np.flatnonzero(~kept.reshape(mdp.size, -1).any(axis=1))
-        kept &= ~rows.touch(predecessors.approach(spent, kept, by_all=True).depth != UNREACHED)
+        kept = predecessors.lasting(kept & ~leaves.reshape(kept.shape))
 
 
 def head_for(mdp: Mdp, way: Approach, policy: Int64s) -> Int64s:
     """The policy, with the action that nears the goal most in each state that can reach it."""
     change, _ = mdp.rows.drift(way.depth.astype(np.float64))
-    change[~way.nearer] = np.inf
     # Scattered ties keep paths off the edges of open space, where slips cost most.
     change += np.arange(len(change)) ** 2 % 1009 * 1e-12
-    on_the_way = (way.depth > 0) & (way.depth != UNREACHED)
-    return np.where(on_the_way, change.reshape(mdp.size, -1).argmin(axis=1), policy)
+    best = np.where(way.nearer, change.reshape(mdp.size, -1), np.inf).argmin(axis=1)
+    return np.where(way.reaches & (way.depth > 0), best, policy)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rmlang.analysis import lookahead
-from rmlang.analysis.evaluation import RESIDUAL, Evaluation, surplus
+from rmlang.analysis.evaluation import RESIDUAL, Evaluation, residuals
 from rmlang.analysis.graphs import closed_classes, head_for, sure_approach
 from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Floats, Int64s
@@ -24,20 +24,19 @@ def improve(
         return rerouted, None
     loses = np.zeros(mdp.reward.shape, np.bool_)
     if np.ptp(gains[current.roots]) > 0:
-        rise, margin = surplus(mdp.rows, current.gains)
-        margin = 4 * margin + (current.accumulated_error(current.gains) if wary else 0)
+        rise, margin = residuals(mdp, current.gains, None)
+        margin = 4 * margin + (current.accumulated_error(current.gains, None) if wary else 0)
         loses = rise < -margin
         rise -= margin
         rise[np.arange(mdp.size), policy] = 0.0
         if rise.max() > 0:
             return look_ahead(mdp, current, rise), None
-    due = gains * mdp.duration
-    excess, margin = surplus(mdp.rows, current.bias, mdp.reward, due)
+    excess, margin = residuals(mdp, current.bias, gains)
     excess[loses] = -np.inf
     margin *= 2
     margin += (RESIDUAL * np.abs(gains) + np.abs(current.residual))[:, None]
     if wary:
-        margin += current.accumulated_error(current.bias, current.reward[:, None], due)
+        margin += current.accumulated_error(current.bias, gains)
     excess -= margin
     excess[np.arange(mdp.size), policy] = 0.0
     if (excess > _NEGLIGIBLE * np.abs(gains)[:, None]).any():
@@ -59,12 +58,12 @@ def _rerouted(mdp: Mdp, current: Evaluation) -> Int64s | None:
     top = gains[roots].max()
     best = np.flatnonzero(gains[roots] == top)
     if len(best) < len(roots):
-        way = sure_approach(mdp, np.flatnonzero(np.isin(current.classes, best)), _SEARCHES)
-        if way is not None and (gains[way.order] < top - RESIDUAL * abs(top)).any():
+        way = sure_approach(mdp, np.isin(current.classes, best), rounds=_SEARCHES)
+        if (gains[way.order] < top - RESIDUAL * abs(top)).any():
             return head_for(mdp, way, current.policy)
     if len(best) > 1:
-        kept = best[closed_classes(mdp.rows, mdp.size, mdp.work)[roots[best]].argmax()]
-        way = sure_approach(mdp, np.flatnonzero(current.classes == kept), _SEARCHES)
-        if way is not None and np.isin(roots, way.order).sum() > 1:
+        kept = best[closed_classes(mdp)[roots[best]].argmax()]
+        way = sure_approach(mdp, current.classes == kept, rounds=_SEARCHES)
+        if way.reaches[roots].sum() > 1:
             return head_for(mdp, way, current.policy)
     return None

@@ -118,7 +118,7 @@ def _sweep_work(mdp: Mdp) -> int:
 
 def _local(mdp: Mdp, times: Floats) -> Floats:
     """For each state that can lead to a target, the longest time to it from another successor."""
-    start = mdp.rows.by_state(mdp.size)
+    start = mdp.state_start()
     successor, is_target = mdp.rows.successor, times == 0
     if mdp.duration[-1] == 0:
         starts = successor[start[-2] :]

@@ -6,11 +6,11 @@ import numpy as np
 
 from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.model.product import Product
-from rmlang.model.rows import Rows
+from rmlang.model.rows import Rows, owners
 from rmlang.model.world import World
 
 # A solver goes over its transitions about this often.
-_PASSES = 25
+PASSES = 25
 
 
 class Mdp(NamedTuple):
@@ -30,21 +30,42 @@ class Mdp(NamedTuple):
     def actions(self) -> int:
         return int(self.reward.shape[1])
 
-    def following(self, policy: Int64s) -> Rows:
-        return self.rows.take(np.arange(self.size) * self.actions + policy)
+    def touching(self, states: Bools) -> Bools:
+        """[S, A]: whether an action can lead to one of the states."""
+        can_lead = np.logical_or.reduceat(states[self.rows.successor], self.rows.start[:-1])
+        return can_lead.reshape(self.size, -1)
+
+    def leaving(self) -> Floats:
+        """[S, A]: each action's chance of leaving its state."""
+        start, successor, probability = self.rows
+        moves = successor != owners(self.state_start(), np.int32)
+        return np.add.reduceat(probability * moves, start[:-1]).reshape(self.size, -1)
+
+    def state_start(self) -> Int64s:
+        """Where the transitions of each state start, whatever their action."""
+        return np.ascontiguousarray(self.rows.start[:: self.actions])
+
+    def row_of(self, actions: Int64s) -> Int64s:
+        """The rows of each state's `actions[s, :]`."""
+        return np.arange(self.size)[:, None] * self.actions + actions
+
+    def with_rows(self, rows: Int64s) -> "Mdp":
+        """The process whose action a in state s is row `rows[s, a]` of this one."""
+        return self._replace(rows=self.rows.take(rows.ravel()), reward=self.reward.ravel()[rows])
+
+    def following(self, policy: Int64s) -> "Mdp":
+        """The policy's Markov chain, which is a process with one action."""
+        return self.with_rows(self.row_of(policy[:, None]))
 
     def within(self, kept: Bools, choices: Int64s | None = None) -> "Mdp":
         """The kept states alone. If an action may leave them, `choices[s, a]` stands in for it."""
         if choices is None and kept.all():
             return self
-        states = np.flatnonzero(kept)
-        actions = np.arange(self.actions) if choices is None else choices[states]
-        chosen = states[:, None] * self.actions + actions
-        rows = self.rows.take(chosen.ravel())
+        actions = np.arange(self.actions) if choices is None else choices
+        part = self.with_rows(self.row_of(actions)[kept])
         number = np.cumsum(kept, dtype=np.int32) - 1
-        rows = rows._replace(successor=number[rows.successor])
-        reward = self.reward.ravel()[chosen]
-        return self._replace(rows=rows, reward=reward, duration=self.duration[states])
+        rows = part.rows._replace(successor=number[part.rows.successor])
+        return part._replace(rows=rows, duration=self.duration[kept])
 
 
 def unsigned_rows(rows: Rows) -> Rows:
@@ -52,20 +73,14 @@ def unsigned_rows(rows: Rows) -> Rows:
     return Rows(rows.start.view(np.uint64), rows.successor.view(np.uint32), rows.probability)
 
 
-def stand_ins(allowed: Bools) -> Int64s:
-    """[S, A]: each action if it is allowed, and else the first of its state that is."""
-    return np.where(allowed, np.arange(allowed.shape[1]), allowed.argmax(axis=1)[:, None])
-
-
 def product_mdp(product: Product) -> Mdp:
     """The product's states, then its restart if any step is final."""
     rows, reward = product.all_rows, product.all_rewards
     duration = np.ones(len(reward))
     duration[len(product.states) :] = 0.0
-    return Mdp(rows, reward, duration, _PASSES * len(rows.successor))
+    return Mdp(rows, reward, duration, PASSES * len(rows.successor))
 
 
 def world_mdp(world: World) -> Mdp:
-    rows = Rows(world.row_start, world.successor, world.probability)
     reward = np.zeros((world.observation_count, len(world.actions)))
-    return Mdp(rows, reward, np.ones(len(reward)), _PASSES * len(rows.successor))
+    return Mdp(world.rows, reward, np.ones(len(reward)), PASSES * len(world.successor))

@@ -119,5 +119,5 @@ def _engine(backup: Backup, agent: Agent, actor: Actor, rng: np.random.Generator
 
 def _strong_components(task: Task) -> Int32s:
     mdp = product_mdp(task.product)
-    component, _ = strong_components(mdp.rows.by_state(mdp.size), mdp.rows.successor, mdp.work)
+    component, _ = strong_components(mdp.state_start(), mdp.rows.successor, mdp.work)
     return component[: len(task.product.states)]

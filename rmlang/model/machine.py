@@ -24,6 +24,7 @@ class MachineTable:
     effect: Int32s  # [Q, letters]: the first of its group
     target: Int32s  # [effects]; Q + i is final state i
     edge: Int32s  # [effects]: its index in the machine's edges, or STAY
+    outcome: Int64s  # [effects]: its index in the machine's outcomes, or STAY
     first_slot: Int64s  # [effects]
     observation_stride: Int64s  # [effects]; 0 if the reward does not read o
     action_stride: Int64s  # [effects]; 0 if the reward does not read the action
@@ -38,14 +39,6 @@ class MachineTable:
     @property
     def has_chances(self) -> bool:
         return bool(self.outcomes.max() > 1)
-
-    @property
-    def branch(self) -> Int64s:
-        """[effects]: its place in its group, and so among the outcomes of its edge."""
-        firsts = np.unique(self.effect)
-        effects, group = self.spread(firsts)
-        places: Int64s = effects - firsts[group]
-        return places
 
     def spread(self, first: Any) -> tuple[Int64s, Int64s]:
         """All effects of the groups that begin at `first`, and the index in `first` of each."""

@@ -29,7 +29,7 @@ from rmlang.model.given_matrices import (
     require_room,
 )
 from rmlang.model.rewards import row_means
-from rmlang.model.rows import Rows, merged_rows, owners
+from rmlang.model.rows import Rows, merged_rows, owners, stand_ins
 from rmlang.model.world import World
 
 _VARIABLE = "s"
@@ -72,7 +72,7 @@ def plain_mdp(
     _require_finite(reward, allowed, steps)
 
     # A world has every action everywhere, so an infeasible one repeats a feasible one.
-    feasible = np.where(allowed, np.arange(width), allowed.argmax(axis=1, keepdims=True))
+    feasible = stand_ins(allowed)
     if not allowed.all():
         chosen = (np.arange(count)[:, None] * width + feasible).ravel()
         limits.TRANSITIONS.require(int(np.diff(rows.start)[chosen].sum()), "p")

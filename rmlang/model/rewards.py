@@ -98,7 +98,7 @@ def tabulate_rewards(
             plain[pays] += number or 0.0
             largest[pays] = np.maximum(largest[pays], abs(number or 0.0))
         table = MachineTable(
-            effect, target, edge, first_slot[:-1],
+            effect, target, edge, outcome, first_slot[:-1],
             np.where(read & SOURCE, width, 0), np.where(read & ACTION, 1, 0),
             np.repeat(plain, height * width), np.zeros(shape, np.int32), np.zeros(shape),
             outcomes, chance,

@@ -26,19 +26,6 @@ class Rows(NamedTuple):
         entries += np.arange(len(entries))
         return Rows(start, self.successor[entries], self.probability[entries])
 
-    def touch(self, states: Bools) -> Bools:
-        """Whether each row can lead to one of these states."""
-        return np.logical_or.reduceat(states[self.successor], self.start[:-1])
-
-    def leaving(self, size: int) -> Floats:
-        """Each row's chance of leaving its state, of which there are `size`."""
-        state = owners(self.by_state(size), np.int32)
-        return np.add.reduceat(self.probability * (self.successor != state), self.start[:-1])
-
-    def by_state(self, size: int) -> Int64s:
-        """Where the transitions of each state start, whatever their action."""
-        return np.ascontiguousarray(self.start[:: (len(self.start) - 1) // size])
-
     def drift(self, *terms: Floats) -> tuple[Floats, Floats]:
         """Each row's mean change of f = Σ terms, and its mean absolute change.
 
@@ -92,6 +79,11 @@ def offsets(lengths: Int32s | Int64s) -> Int64s:
 def owners(starts: Int64s, dtype: type[np.integer[Any]] = np.int64) -> np.ndarray[Any, Any]:
     """The row of each entry, for rows that begin at these offsets."""
     return np.repeat(np.arange(len(starts) - 1, dtype=dtype), np.diff(starts))
+
+
+def stand_ins(allowed: Bools) -> Int64s:
+    """[S, A]: each action if it is allowed, and else the first of its state that is."""
+    return np.where(allowed, np.arange(allowed.shape[1]), allowed.argmax(axis=1)[:, None])
 
 
 def with_draw(rows: Rows, actions: int, weights: Floats) -> Rows:

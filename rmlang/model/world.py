@@ -9,6 +9,7 @@ from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import Span
 from rmlang.ir.expressions import Enum
 from rmlang.ir.world import Grid, Variable
+from rmlang.model.rows import Rows
 
 
 @frozen(eq=False)
@@ -50,6 +51,10 @@ class World:
     grid: Grid | None = None
     span: Span | None = None
     ending: str | None = None  # a label that ends the episode, whatever the machine
+
+    @property
+    def rows(self) -> Rows:
+        return Rows(self.row_start, self.successor, self.probability)
 
     @property
     def observation_count(self) -> int:

@@ -49,11 +49,11 @@ def _gain_by_renewal(chain: PolicyChain) -> float:
     This needs no bias, but only complete elimination keeps the digits of very long rounds.
     """
     mdp = product_mdp(chain.product)._replace(work=chain.work)
-    classes = closed_classes(mdp.rows, mdp.size, chain.work)
+    classes = closed_classes(mdp)
     members = (classes >= 0).nonzero()[0]
     roots = np.zeros(classes.max() + 1, np.int64)
     np.maximum.at(roots, classes[members], members)
-    sums = Sums(mdp.rows, roots, chain.work)
+    sums = Sums(mdp, roots)
     if not sums.exact:
         raise NotSolvedError
 

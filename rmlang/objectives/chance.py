@@ -2,21 +2,19 @@
 
 import numpy as np
 
-from rmlang.analysis.graphs import UNREACHED
+from rmlang.analysis.gain import certifying
+from rmlang.analysis.graphs import approach
 from rmlang.diagnostics import did_you_mean, error, spell_list
 from rmlang.ir.state_names import covers
 from rmlang.model.task import Task
 from rmlang.objectives.episodes import (
+    ending_chances,
     endings,
     episodic_mdp,
     from_start,
-    is_end,
-    leading_to,
     or_stopping,
-    surely,
 )
-from rmlang.objectives.optimal import best_sums
-from rmlang.objectives.sums import certifying
+from rmlang.objectives.optimal import by_policy_iteration, settle_sure_states
 
 
 def best_chance(task: Task, final: str) -> float:
@@ -32,18 +30,17 @@ def best_chance(task: Task, final: str) -> float:
         raise error("unknown-state", message, hint=did_you_mean(str(final), finals))
     mdp = episodic_mdp(task.product)
     rows, entered, chances = endings(task)
-    wanted = np.isin(entered, meant)
-    reward, fails = np.zeros(mdp.reward.shape), np.zeros(mdp.reward.shape, np.bool_)
-    np.add.at(reward.reshape(-1), rows[wanted], chances[wanted])
-    fails.flat[rows[~wanted]] = True
+    wanted = np.bincount(rows, chances * np.isin(entered, meant), mdp.reward.size)
+    share = wanted / np.maximum(np.bincount(rows, chances, mdp.reward.size), np.finfo(float).tiny)
+    reward = share.reshape(mdp.reward.shape) * ending_chances(mdp)
 
     # Chances of 0 and 1 follow from the graph alone, however long the way may take.
-    possible = leading_to(mdp, np.asarray(reward.any(axis=1)))
-    sure = (surely(mdp, is_end(mdp), ~fails).depth != UNREACHED) & possible
+    possible = approach(mdp, np.asarray(reward.any(axis=1))).reaches
     starts = np.flatnonzero(task.product.start)
-    if sure[starts].all() or not possible[starts].any():
-        return float(sure[starts].all())
-    mdp = or_stopping(mdp._replace(reward=reward), (possible & ~sure)[:, None])
-    mdp.reward[sure] = 1.0
+    if not possible[starts].any():
+        return 0.0
+    rest, way = settle_sure_states(or_stopping(mdp._replace(reward=reward), possible[:, None]))
+    if way.reaches[starts].all():
+        return float(rest.reward[starts[0], 0])
     with certifying(f"the best chance of `{final}`"):
-        return min(from_start(task.product, best_sums(mdp).values), 1.0)
+        return min(from_start(task.product, by_policy_iteration(rest).values), 1.0)

@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.analysis import gain
-from rmlang.analysis.graphs import UNREACHED, Predecessors, repeatable_rows
-from rmlang.analysis.mdp import Mdp, stand_ins
+from rmlang.analysis.connectivity import path_text
+from rmlang.analysis.graphs import approach, end_component_actions
+from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.model.product import Product
-from rmlang.model.rows import reachable
+from rmlang.model.rows import reachable, stand_ins
 from rmlang.model.task import Task
 from rmlang.objectives.episodes import or_stopping
-
-_STEPS_SHOWN = 12
 
 
 class Staying(NamedTuple):
@@ -25,8 +24,7 @@ class Staying(NamedTuple):
 
 def repeatable(mdp: Mdp, allowed: Bools | None = None) -> Bools:
     """[S, A]: the allowed actions that a run can take again and again, short of the end."""
-    rows = repeatable_rows(mdp if allowed is None else or_stopping(mdp, allowed))
-    actions = rows.reshape(mdp.reward.shape)
+    actions = end_component_actions(mdp if allowed is None else or_stopping(mdp, allowed))
     actions[-1] = False
     return actions
 
@@ -53,19 +51,15 @@ def cycle_text(task: Task, mdp: Mdp, order: Int64s, actions: Bools, origins: Boo
     actions = repeatable(mdp, actions & reached[:, None])
     row = int(np.where(actions, np.abs(mdp.reward), -1.0).argmax())
     home = row // mdp.actions
-    way = Predecessors(mdp.rows, mdp.size, mdp.work).approach(np.array([home]), actions.ravel())
+    way = approach(mdp, np.array([home]), actions)
     lines = []
     while True:
         successors = mdp.rows.successor[mdp.rows.start[row] : mdp.rows.start[row + 1]]
         state = int(successors[way.depth[successors].argmin()])
-        assert way.depth[state] != UNREACHED
+        assert way.depth[state] < mdp.size
         action, reward = task.world.actions[row % mdp.actions], mdp.reward.flat[row]
         pays = f"pays {reward:.9g}" + " on average" * (len(successors) > 1)
-        lines.append(f"  {action} -> {task.state_name(order[state])}, which {pays}")
+        lines.append(f"{action} -> {task.state_name(order[state])}, which {pays}")
         if state == home:
-            break
-        row = state * mdp.actions + int(way.nearer.reshape(actions.shape)[state].argmax())
-    if len(lines) > _STEPS_SHOWN + 1:
-        half = _STEPS_SHOWN // 2
-        lines[half:-half] = [f"  ... {len(lines) - _STEPS_SHOWN:,} more steps"]
-    return "\n".join([f"from {task.state_name(order[home])}", *lines])
+            return path_text(f"from {task.state_name(order[home])}", lines)
+        row = state * mdp.actions + int(way.nearer[state].argmax())

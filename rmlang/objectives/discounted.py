@@ -20,7 +20,7 @@ def solve(task: Task, objective: Objective) -> Optimum:
 
 def chain_values(chain: PolicyChain, objective: Objective) -> tuple[float, Floats]:
     mdp = episodic_mdp(chain.product, objective.discount, chain.work)
-    values = Sums(mdp.rows, np.array([mdp.size - 1]), mdp.work).of(mdp.reward[:, 0])
+    values = Sums(mdp, np.array([mdp.size - 1])).of(mdp.reward[:, 0])
     return from_start(chain.product, values), values[:-1]
 
 

@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from rmlang.analysis.graphs import UNREACHED, Approach, Predecessors
-from rmlang.analysis.mdp import Mdp
+from rmlang.analysis.mdp import PASSES, Mdp
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.jit import kernel, run_flat
 from rmlang.model.product import Product
 from rmlang.model.rows import Rows, owners
 from rmlang.model.task import Task
 
-# A solver goes over its transitions about this often.
-PASSES = 25
 # A job of this much work runs compiled, so that its methods need not spare the interpreter.
 COMPILED_WORK = 500_000
 
@@ -114,49 +111,9 @@ def endings(task: Task) -> tuple[Int64s, Int64s, Floats]:
     return rows[source[step[ends]]], final[ends], (chance[step] * table.chance[effect])[ends]
 
 
-def row_numbers(mdp: Mdp) -> Int64s:
-    """[S, A]"""
-    return np.arange(mdp.reward.size).reshape(mdp.reward.shape)
-
-
-def with_rows(mdp: Mdp, rows: Int64s) -> Mdp:
-    """The process whose action a in state s is row `rows[s, a]` of this one."""
-    return mdp._replace(rows=mdp.rows.take(rows.ravel()), reward=mdp.reward.ravel()[rows])
-
-
 def or_stopping(mdp: Mdp, kept: Bools) -> Mdp:
     """The process in which every action but the kept [S, A] goes to the end, and pays 0."""
-    return with_rows(mdp, np.where(kept, row_numbers(mdp), mdp.reward.size - 1))
-
-
-def touching(mdp: Mdp, states: Bools) -> Bools:
-    """[S, A]: whether an action can lead to one of the states."""
-    return mdp.rows.touch(states).reshape(mdp.reward.shape)
-
-
-def leading_to(mdp: Mdp, goal: Bools, allowed: Bools | None = None) -> Bools:
-    """The states from which the allowed actions can lead to the goal, and the goal itself."""
-    if not goal.any():
-        return goal
-    predecessors = Predecessors(mdp.rows, mdp.size, mdp.work)
-    rows = None if allowed is None else allowed.ravel()
-    leads: Bools = predecessors.approach(np.flatnonzero(goal), rows).depth != UNREACHED
-    return leads
-
-
-def surely(mdp: Mdp, goal: Bools, allowed: Bools) -> Approach:
-    """The way to the goal from where the allowed actions [S, A] reach it with probability 1."""
-    predecessors = Predecessors(mdp.rows, mdp.size, mdp.work)
-    moves = mdp.rows.leaving(mdp.size).reshape(allowed.shape) > 0
-    allowed = allowed & moves & ~goal[:, None]
-    while True:
-        way = predecessors.approach(np.flatnonzero(goal), allowed.ravel())
-        lost = way.depth == UNREACHED
-        if not (allowed & ~lost[:, None] & touching(mdp, lost)).any():
-            return way
-        # A state is lost too if all its actions risk one that is. One search finds all of those.
-        risked = predecessors.approach(np.flatnonzero(lost), allowed.ravel(), by_all=True)
-        allowed &= ~touching(mdp, risked.depth != UNREACHED)
+    return mdp.with_rows(np.where(kept, mdp.row_of(np.arange(mdp.actions)), mdp.reward.size - 1))
 
 
 def is_end(mdp: Mdp) -> Bools:

@@ -5,13 +5,13 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rmlang.analysis.gain import certifying
 from rmlang.arrays import Floats
 from rmlang.ir.objective import Objective
 from rmlang.model.task import Task
 from rmlang.objectives import average, discounted, total
 from rmlang.objectives.policies import PolicyChain, action_chances, policy_chain
 from rmlang.objectives.results import Optimum, PolicyValues
-from rmlang.objectives.sums import certifying
 
 
 class _Solver(Protocol):

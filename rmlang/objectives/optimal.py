@@ -12,29 +12,23 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.analysis.elimination import NotSolvedError
-from rmlang.analysis.evaluation import ROUNDING, DoubleDouble, surplus
-from rmlang.analysis.gain import PRECISION, optimise
-from rmlang.analysis.graphs import UNREACHED, Approach, approach, head_for
-from rmlang.analysis.mdp import Mdp
+from rmlang.analysis.evaluation import ROUNDING, DoubleDouble, residuals
+from rmlang.analysis.gain import PRECISION, optimise, scale_exponent
+from rmlang.analysis.graphs import Approach, approach, head_for, sure_approach
+from rmlang.analysis.mdp import PASSES, Mdp
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
-from rmlang.diagnostics import RmlangError
 from rmlang.model.product import Product
 from rmlang.objectives.episodes import (
     COMPILED_WORK,
-    PASSES,
     add_expected,
     ending_chances,
     episodic_mdp,
     from_start,
     is_end,
-    leading_to,
     or_stopping,
-    row_numbers,
-    surely,
-    with_rows,
 )
 from rmlang.objectives.results import Optimum
-from rmlang.objectives.sums import UNDERFLOW, Sums, scale_exponent, unscaled
+from rmlang.objectives.sums import UNDERFLOW, Sums, unscaled
 from rmlang.objectives.sweeps import value_iteration
 
 _VAGUEST = 1e-8
@@ -54,8 +48,8 @@ def sweep_order(product: Product, discount: float = 1.0) -> tuple[Int64s, Int32s
     if PASSES * len(product.successor) < COMPILED_WORK:
         return np.arange(size), np.zeros(size, np.int32)
     mdp = episodic_mdp(product, discount)
-    way = _way_to(mdp, _goal(mdp))
-    order: Int64s = np.append(way.order, np.flatnonzero(way.depth[:size] == UNREACHED))
+    way = approach(mdp, np.asarray(_goal(mdp).any(axis=1)))
+    order: Int64s = np.append(way.order, np.flatnonzero(~way.reaches[:size]))
     return order, np.minimum(way.depth[order], way.depth[way.order[-1]] + 1)
 
 
@@ -84,13 +78,17 @@ def best_sums(mdp: Mdp, depths: Int32s | None = None, cancelling: bool = False) 
     if depths is not None and mdp.work >= COMPILED_WORK and progresses:
         best = _by_value_iteration(mdp, depths, leak)
     elif mdp.work >= COMPILED_WORK and _only_finishing_pays(mdp):
-        best = _with_sure_states_settled(mdp)
+        rest, way = settle_sure_states(mdp)
+        policy, values, errors, *_ = by_policy_iteration(rest)
+        errors += ROUNDING * np.abs(values)
+        excess, noise = residuals(mdp, DoubleDouble.of(values))
+        best = _with_gaps(mdp, head_for(mdp, way, policy), values, errors, excess, noise)
     else:
-        best = _by_policy_iteration(mdp, _first_policy(mdp), wary=cancelling)
+        best = by_policy_iteration(mdp, wary=cancelling)
         if cancelling:
             # Being wary can also overlook a true improvement, if it hangs on a very rare step.
             with suppress(NotSolvedError):
-                best = _by_policy_iteration(mdp, best.policy)
+                best = by_policy_iteration(mdp, best.policy)
     return Best(best.policy, *(unscaled(part, exponent) for part in best[1:]))
 
 
@@ -109,56 +107,49 @@ def _goal(mdp: Mdp) -> Bools:
     return goal
 
 
-def _way_to(mdp: Mdp, goal: Bools) -> Approach:
-    return approach(mdp, np.unique(np.flatnonzero(goal) // mdp.actions))
-
-
 def _first_policy(mdp: Mdp) -> Int64s:
     goal = _goal(mdp)
-    return head_for(mdp, _way_to(mdp, goal), np.where(goal, mdp.reward, -np.inf).argmax(axis=1))
+    way = approach(mdp, np.asarray(goal.any(axis=1)))
+    return head_for(mdp, way, np.where(goal, mdp.reward, -np.inf).argmax(axis=1))
 
 
 def _only_finishing_pays(mdp: Mdp) -> bool:
     return bool(mdp.reward.max() > 0 and not mdp.reward[ending_chances(mdp) == 0].any())
 
 
-def _with_sure_states_settled(mdp: Mdp) -> Best:
-    """No state is worth more than the best finish, and the graph shows where that one is sure.
+def settle_sure_states(mdp: Mdp) -> tuple[Mdp, Approach]:
+    """Where only finishing pays, the process that ends at once wherever the best finish is sure.
 
-    Policy iteration would spend many rounds there, on ever smaller risks and then on rounding.
+    No state is worth more than that finish, and the graph alone shows the way to it. Policy
+    iteration would spend many rounds there, on ever smaller risks and then on rounding.
     """
     ending = ending_chances(mdp)
     prize = (mdp.reward[ending > 0] / ending[ending > 0]).max()
-    way = surely(mdp, is_end(mdp), mdp.reward >= (1 - ROUNDING) * prize * ending)
-    sure = (way.depth != UNREACHED) & ~is_end(mdp)
+    way = sure_approach(mdp, is_end(mdp), mdp.reward >= (1 - ROUNDING) * prize * ending)
+    sure = way.reaches & ~is_end(mdp)
     rest = or_stopping(mdp, ~sure[:, None])
     rest.reward[sure] = prize
-    policy, values, errors, *_ = _by_policy_iteration(rest, _first_policy(rest))
-    zero = np.zeros(mdp.size)
-    excess, noise = surplus(mdp.rows, DoubleDouble(values, zero), mdp.reward, zero)
-    errors += ROUNDING * np.abs(values)
-    return _with_gaps(mdp, head_for(mdp, way, policy), values, errors, excess, noise)
+    return rest, way
 
 
 def _by_value_iteration(mdp: Mdp, depths: Int32s, leak: float) -> Best:
     """A second pass solves for what the first missed by rounding. Policy iteration comes last."""
-    zero = np.zeros(mdp.size)
-    values, excess = DoubleDouble(zero, zero), mdp.reward
+    values, excess = DoubleDouble.of(np.zeros(mdp.size)), mdp.reward
     for _ in range(2):
         change, policy, settled = value_iteration(mdp._replace(reward=excess), depths)
         if not settled:
             break
         values = values.plus(change)
         del change
-        excess, noise = surplus(mdp.rows, values, mdp.reward, zero)
+        excess, noise = residuals(mdp, values)
         errors = _certified_errors(mdp, depths, leak, policy, values.high, excess, noise)
         if errors is not None:
             return _with_gaps(mdp, policy, values.high, errors, excess, noise)
         del noise
     del excess
     with suppress(NotSolvedError):
-        return _by_policy_iteration(mdp, policy)
-    return _by_policy_iteration(mdp, _first_policy(mdp))
+        return by_policy_iteration(mdp, policy)
+    return by_policy_iteration(mdp)
 
 
 def _certified_errors(
@@ -185,7 +176,7 @@ def _certified_errors(
     if leak == 0 and not _can_end(mdp, policy).all():
         return None
     if mixed:
-        followed = with_rows(mdp, row_numbers(mdp)[:, :1] + policy[:, None])
+        followed = mdp.following(policy)
         absolute = followed._replace(reward=np.abs(followed.reward))
         size, _, settled = value_iteration(absolute, depths)
         if not settled or _too_vague(mdp, values, share * size):
@@ -202,28 +193,24 @@ def _too_vague(mdp: Mdp, values: Floats, errors: Floats) -> bool:
 
 
 def _can_end(mdp: Mdp, policy: Int64s) -> Bools:
-    return leading_to(mdp._replace(rows=mdp.following(policy)), is_end(mdp))
+    return approach(mdp.following(policy), is_end(mdp)).reaches
 
 
-def _by_policy_iteration(mdp: Mdp, first: Int64s, wary: bool = False) -> Best:
+def by_policy_iteration(mdp: Mdp, first: Int64s | None = None, wary: bool = False) -> Best:
+    first = _first_policy(mdp) if first is None else first
     ends = _can_end(mdp, first)
     if not ends.all():
-        first = head_for(mdp, approach(mdp, np.flatnonzero(ends)), first)
-    try:
-        best = optimise(mdp, "the optimal value", first, wary)[0]
-    except RmlangError:
-        raise NotSolvedError from None
+        first = head_for(mdp, approach(mdp, ends), first)
+    best = optimise(mdp, first, wary)[0]
     policy, values, roots, effort = best.policy, best.bias, best.roots, best.effort
     reward, residual = best.reward, np.abs(best.residual) + best.noise
     del best
     if len(roots) > 1:
         raise NotSolvedError
-    sums = Sums(mdp.following(policy), roots, mdp.work, effort)
-    errors = sums.errors(values.high, residual, reward)
-    del sums
+    errors = Sums(mdp.following(policy), roots, effort).errors(values.high, residual, reward)
     if _too_vague(mdp, values.high, errors):
         raise NotSolvedError
-    excess, noise = surplus(mdp.rows, values, mdp.reward, np.zeros(mdp.size))
+    excess, noise = residuals(mdp, values)
     return _with_gaps(mdp, policy, values.high, errors, excess, noise)
 
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rmlang.analysis.mdp import PASSES
 from rmlang.arrays import Floats, Int32s, Int64s
 from rmlang.diagnostics import RmlangError, error
 from rmlang.jit import kernel, run_flat
 from rmlang.model.product import Product
 from rmlang.model.rows import Rows
 from rmlang.model.task import Task
-from rmlang.objectives.episodes import PASSES
 
 # Probabilities often come from a network, in single precision.
 _SUM_TOLERANCE = 1e-5
@@ -62,12 +62,9 @@ def policy_chain(product: Product, chances: Floats, seeds: Int64s, calls: int = 
     work = PASSES * count * calls
     states, number = np.empty(size, np.int32), np.full(size + 1, -1, np.int32)
     states[: len(seeds)] = seeds
-    start, successor, probability = (
-        np.empty(size + 1, np.int64),
-        np.empty(count, np.int32),
-        np.empty(count),
-    )
-    reward, stakes, place = np.empty(size), np.empty(size), np.full(size + 1, -1)
+    successor, probability = np.empty(count, np.int32), np.empty(count)
+    start, place = np.empty(size + 1, np.int64), np.full(size + 1, -1)
+    reward, stakes = np.empty(size), np.empty(size)
     found = run_flat(
         _follow, work, *product.all_rows, product.all_rewards, chances, actions, len(seeds),
         states, number, place, start, successor, probability, reward, stakes,

@@ -5,14 +5,14 @@ from functools import cached_property
 import numpy as np
 from attrs import field, frozen
 
-from rmlang.analysis.gain import Solution
+from rmlang.analysis.gain import Solution, certifying
 from rmlang.analysis.graphs import closed_classes
 from rmlang.arrays import Floats, Int64s
 from rmlang.diagnostics import Diagnostic
 from rmlang.model.task import Task
 from rmlang.objectives.episodes import endings, episodic_mdp, from_start
 from rmlang.objectives.policies import PolicyChain, policy_chain
-from rmlang.objectives.sums import Sums, certifying
+from rmlang.objectives.sums import Sums
 
 
 @frozen(eq=False)
@@ -69,7 +69,7 @@ class PolicyValues:
     @cached_property
     def _sums(self) -> Sums:
         mdp = episodic_mdp(self._chain.product, work=self._chain.work)
-        return Sums.until_closed(mdp, closed_classes(mdp.rows, mdp.size, mdp.work))
+        return Sums(mdp, np.flatnonzero(closed_classes(mdp) >= 0))
 
     def _mean_sum(self, reward: Floats) -> float:
         sums = self._sums.of(np.append(reward[self._chain.states], 0.0))

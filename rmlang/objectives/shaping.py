@@ -7,12 +7,12 @@ learner act as if its values had started higher by Φ(q).
 import numpy as np
 from numpy.typing import ArrayLike
 
+from rmlang.analysis.gain import certifying
 from rmlang.arrays import Floats
 from rmlang.model.product import Product
 from rmlang.model.rows import merged_rows
 from rmlang.objectives.episodes import episodic_mdp
 from rmlang.objectives.optimal import best_sums
-from rmlang.objectives.sums import certifying
 
 
 def machine_potentials(

@@ -14,23 +14,15 @@ import numpy as np
 from rmlang.analysis import gain
 from rmlang.analysis.elimination import NotSolvedError
 from rmlang.analysis.evaluation import ROUNDING
-from rmlang.analysis.graphs import UNREACHED, Predecessors, approach, closed_classes, head_for
-from rmlang.analysis.mdp import Mdp, stand_ins
+from rmlang.analysis.graphs import Predecessors, approach, closed_classes, head_for, sure_approach
+from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.objective import Objective
+from rmlang.model.rows import stand_ins
 from rmlang.model.task import Task
 from rmlang.objectives.cycles import best_staying, cycle_text, repeatable
-from rmlang.objectives.episodes import (
-    episodic_mdp,
-    from_start,
-    is_end,
-    leading_to,
-    row_numbers,
-    surely,
-    touching,
-    with_rows,
-)
+from rmlang.objectives.episodes import episodic_mdp, from_start, is_end
 from rmlang.objectives.optimal import Best, as_optimum, best_sums, sweep_order
 from rmlang.objectives.policies import PolicyChain
 from rmlang.objectives.results import Optimum
@@ -73,7 +65,7 @@ def _checked_totals(task: Task, objective: Objective, order: Int64s, depths: Int
         return error(code, message, objective.span or task.machine.span, witness=witness, hint=hint)
 
     level = np.zeros(mdp.reward.shape, np.bool_)  # the actions of cycles whose gain is 0
-    if (pays := mdp.reward > 0).any() and (pays & ~touching(mdp, is_end(mdp))).any():
+    if (pays := mdp.reward > 0).any() and (pays & ~mdp.touching(is_end(mdp))).any():
         actions = repeatable(mdp)
         if (pays & actions).any():
             gains, actions = best_staying(mdp, actions)
@@ -96,19 +88,19 @@ def _best_totals(mdp: Mdp, depths: Int32s, cancelling: bool) -> Best:
     resting = _resting(mdp)
     rests = np.asarray(resting.any(axis=1))
     goal = rests | is_end(mdp)
-    way = approach(mdp, np.flatnonzero(goal))
+    way = approach(mdp, goal)
     finite = np.ones(mdp.size, np.bool_)
     if len(way.order) < mdp.size:
-        finite = surely(mdp, goal, np.ones_like(resting)).depth != UNREACHED
+        finite = sure_approach(mdp, goal).reaches
     elif not rests.any():
         return best_sums(mdp, depths, cancelling)
 
     # An action that risks −∞ gives way to one that does not, and a doomed state ends at once.
-    safe = ~touching(mdp, ~finite) & finite[:, None]
+    safe = ~mdp.touching(~finite) & finite[:, None]
     choices, stop = stand_ins(safe), mdp.reward.size - 1
-    rows = np.where(finite[:, None], row_numbers(mdp)[:, :1] + choices, stop)
+    rows = np.where(finite[:, None], mdp.row_of(choices), stop)
     rows = np.column_stack([rows, np.where(rests, stop, rows[:, 0])])
-    best = best_sums(with_rows(mdp, rows), depths, cancelling)
+    best = best_sums(mdp.with_rows(rows), depths, cancelling)
 
     policy = choices[np.arange(mdp.size), best.policy % mdp.actions]
     policy = np.where(finite, policy, head_for(mdp, way, policy))
@@ -130,25 +122,20 @@ def _resting(mdp: Mdp) -> Bools:
     """[S, A]: the actions with which a run can be paid 0 for ever, and never finish."""
     free: Bools = mdp.reward == 0
     free[-1] = False
-    if free.any():
-        predecessors = Predecessors(mdp.rows, mdp.size, mdp.work)
-        forced = predecessors.approach(np.flatnonzero(~free.any(axis=1)), free.ravel(), by_all=True)
-        free &= ~touching(mdp, forced.depth != UNREACHED)
-    return free
+    return Predecessors(mdp).lasting(free) if free.any() else free
 
 
 def _finishing(mdp: Mdp, best: Best, stops: Bools) -> Int64s:
     """The policy, changed to finish wherever it may rest and finishing surely is as good."""
-    way = surely(mdp, is_end(mdp), (best.gaps == 0) & np.isfinite(best.q_values))
-    finishes = way.depth != UNREACHED
-    changed = finishes & leading_to(mdp._replace(rows=mdp.following(best.policy)), stops)
+    way = sure_approach(mdp, is_end(mdp), (best.gaps == 0) & np.isfinite(best.q_values))
+    changed = way.reaches & approach(mdp.following(best.policy), stops).reaches
     if not changed.any():
         return best.policy
     policy = np.where(changed, head_for(mdp, way, best.policy), best.policy)
     # Gaps too small to tell from ties could add up over a very long run.
     with suppress(NotSolvedError):
-        sums = Sums(mdp.following(policy), np.flatnonzero(~finishes | is_end(mdp)), mdp.work)
-        reward = mdp.reward[np.arange(mdp.size), policy]
+        chain = mdp.following(policy)
+        sums, reward = Sums(chain, np.flatnonzero(~way.reaches | is_end(mdp))), chain.reward[:, 0]
         allowed = gain.PRECISION / 4 * sums.of(np.abs(reward)) + best.errors + UNDERFLOW
         if (best.values - sums.of(reward) <= allowed)[changed].all():
             return policy
@@ -158,24 +145,23 @@ def _finishing(mdp: Mdp, best: Best, stops: Bools) -> Int64s:
 def chain_values(chain: PolicyChain, objective: Objective) -> tuple[float, Floats]:
     """A value is NaN if its sum has no limit, or may be infinite with either sign."""
     mdp = episodic_mdp(chain.product, work=chain.work)
-    classes = closed_classes(mdp.rows, mdp.size, mdp.work)
+    classes = closed_classes(mdp)
     limits = _limits(mdp, classes, np.append(chain.stakes, 0.0))
     values = np.zeros(mdp.size)
     for limit in np.unique(limits[limits != 0]):
-        values[leading_to(mdp, np.isnan(limits) if np.isnan(limit) else limits == limit)] += limit
-    values += Sums(mdp.rows, np.flatnonzero((classes >= 0) | (values != 0)), mdp.work).of(
-        mdp.reward[:, 0]
-    )
+        sources = np.isnan(limits) if np.isnan(limit) else limits == limit
+        values[approach(mdp, sources).reaches] += limit
+    values += Sums(mdp, np.flatnonzero((classes >= 0) | (values != 0))).of(mdp.reward[:, 0])
     return from_start(chain.product, values), values[:-1]
 
 
 def chain_value(chain: PolicyChain, objective: Objective) -> float:
     """The start must be able to reach every state."""
     mdp = episodic_mdp(chain.product, work=chain.work)
-    classes = closed_classes(mdp.rows, mdp.size, mdp.work)
+    classes = closed_classes(mdp)
     if limit := float(_limits(mdp, classes, np.append(chain.stakes, 0.0)).sum()):
         return limit
-    return from_start(chain.product, Sums.until_closed(mdp, classes).of(mdp.reward[:, 0]))
+    return from_start(chain.product, Sums(mdp, np.flatnonzero(classes >= 0)).of(mdp.reward[:, 0]))
 
 
 def _limits(mdp: Mdp, classes: Int32s, stakes: Floats) -> Floats:
@@ -185,15 +171,8 @@ def _limits(mdp: Mdp, classes: Int32s, stakes: Floats) -> Floats:
     if not paying.any():
         return limits
 
-    def in_class_with(states: Bools) -> Bools:
-        has = np.zeros(mdp.size + 1, np.bool_)
-        has[classes[states]] = True
-        return has[classes]
-
-    gains, loses = (
-        in_class_with(paying & (reward > -stakes)),
-        in_class_with(paying & (reward < stakes)),
-    )
+    gains = np.isin(classes, classes[paying & (reward > -stakes)])
+    loses = np.isin(classes, classes[paying & (reward < stakes)])
     limits[gains], limits[loses] = np.inf, -np.inf
     if (mixed := gains & loses).any():
         earned, staked = (

@@ -7,8 +7,11 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 import rmlang
+from rmlang.analysis.graphs import sure_approach
+from rmlang.analysis.hitting import times_to
+from rmlang.analysis.mdp import product_mdp
 from rmlang.model.product import Product
-from rmlang.model.rows import Rows
+from rmlang.model.rows import Rows, stand_ins
 
 
 def product_of(p, reward, start=None):
@@ -81,6 +84,17 @@ def linear_program_times(product, target):
     )
     assert result.success
     return result.x
+
+
+def hitting_times(product, target):
+    """Our solver's times from each state, which are infinite where no policy is sure to arrive."""
+    mdp = product_mdp(product)
+    sure = sure_approach(mdp, np.arange(mdp.size) == target).reaches
+    # The solver replaces the target's own rows, so it does not matter where they lead.
+    part = mdp.within(sure, stand_ins(~mdp.touching(~sure)))
+    times = np.full(mdp.size, np.inf)
+    times[sure] = times_to(part, int(sure[:target].sum()))
+    return times[: len(product.states)]
 
 
 def random_model(seed, observations, finals):

@@ -56,7 +56,7 @@ def test_closed_classes_agree_with_scipy(seed):
     _, component = connected_components(moves, connection="strong")
     source, target = (component[side] for side in moves.nonzero())
     closed = ~np.isin(component, source[source != target])
-    found = closed_classes(mdp.rows, mdp.size, 0)
+    found = closed_classes(mdp)
     assert ((found >= 0) == closed).all()
     assert len(set(zip(found[closed], component[closed], strict=True))) == found.max() + 1
     assert len(set(component[closed])) == found.max() + 1

@@ -7,8 +7,8 @@ import pytest
 
 import rmlang
 from rmlang.analysis import max_hitting_times
-from rmlang.analysis.hitting import hitting_times
 from tests.analysis.models import (
+    hitting_times,
     linear_program_times,
     product_of,
     random_model,

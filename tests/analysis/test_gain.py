@@ -11,7 +11,7 @@ from scipy import sparse
 import rmlang
 from rmlang.analysis import chain, gain
 from rmlang.analysis.gain import solve
-from rmlang.analysis.graphs import repeatable_rows
+from rmlang.analysis.graphs import end_component_actions
 from rmlang.analysis.mdp import product_mdp
 from rmlang.files import shipped_specs
 from tests.analysis.models import (
@@ -204,7 +204,7 @@ def test_the_last_resort_finds_the_gains_and_a_policy_that_attains_them(monkeypa
     def failing_on_the_whole_model(*arguments):
         calls.append(arguments)
         if len(calls) % 2:
-            raise gain.imprecise("it")
+            raise gain.NotSolvedError
         return optimise(*arguments)
 
     monkeypatch.setattr(gain, "optimise", failing_on_the_whole_model)
@@ -244,7 +244,7 @@ def test_a_lake_whose_risky_ways_pay_more_for_astronomically_long():
     model = lake_with_a_forgotten_final(39, 20)
     product = model._task.product
     moves, reward = transition_matrix(product), product.reward.ravel()
-    safe = repeatable_rows(product_mdp(product))[: reward.size]
+    safe = end_component_actions(product_mdp(product)).ravel()[: reward.size]
     usable = np.arange(reward.size).reshape(-1, 4)
     usable = np.where(safe[usable], usable, usable[:, :1] + safe[usable].argmax(axis=1)[:, None])
     careful = product_of(moves[usable.ravel()], np.where(safe, reward, 0)[usable], product.start)
@@ -269,7 +269,7 @@ def test_a_gain_that_cannot_be_certified_is_refused():
 @pytest.mark.parametrize("seed", range(6))
 def test_only_steps_that_can_recur_bear_on_the_gain(seed):
     product = random_product(seed, 40, 2, 2, forward=True)
-    repeatable = repeatable_rows(product_mdp(product))
+    repeatable = end_component_actions(product_mdp(product)).ravel()
     moves, rows = transition_matrix(product), np.eye(product.reward.size)
     for row in range(0, len(rows), 9):
         found = solve(product_of(moves, rows[row].reshape(-1, 2))).gains.max()

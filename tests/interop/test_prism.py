@@ -10,11 +10,11 @@ from click.testing import CliRunner
 
 import rmlang
 from benchmarks import models
-from rmlang.analysis.hitting import hitting_times
 from rmlang.cli import main
 from rmlang.files import shipped_specs
 from rmlang.interop import prism
 from rmlang.interop.prism_names import Names, distribution
+from tests.analysis.models import hitting_times
 from tests.model.random_specs import random_spec
 
 
