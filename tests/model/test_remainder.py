@@ -50,3 +50,12 @@ def test_a_rare_remainder_is_real(chances, bounds):
 )
 def test_rounding_makes_no_transition(chances, bounds):
     assert spec(chances, bounds).world.observations == ("x=0",)
+
+
+def test_an_outcome_too_rare_for_a_remainder_is_kept_if_its_chance_is_stated():
+    rare = rmlang.loads("""
+        world W { var x: 0..1 = 0;  actions wait;  on wait { 1e-17: x' = 1;  else: stay }
+                  label there = x == 1 }
+        machine M { states s;  s -> s on there reward 1 }""")
+    assert rare.compile().gain == 1
+    assert spec("1 - 1e-17: stay", "0..1").world.observations == ("x=0",)
