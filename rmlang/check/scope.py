@@ -30,6 +30,14 @@ class Definition:
     def used_at(self, use: Node) -> Iterator[None]:
         """Counts one more copy of the body, and says of a mistake in it where it was used."""
         self.scope.expand(1 + (self.body.end - self.body.start) // 20, use)
+        context = self.scope.context
+        # Definitions that each use the one before twice double the work at every level.
+        context.inner_uses = context.inner_uses + 1 if context.open_uses else 0
+        if context.inner_uses > limits.LET_EXPANSION.most:
+            with context.report:  # at once, so that the uses around this one add no note
+                span = context.open_uses[0].span
+                limits.LET_EXPANSION.require(context.inner_uses, "this, written out,", span)
+        context.open_uses.append(use)
         try:
             yield
         except RmlangError as fault:
@@ -40,6 +48,8 @@ class Definition:
                 raise
             noted = evolve(first, notes=(Note(use.span, "it is used here"),))
             raise RmlangError([noted, *others]) from None
+        finally:
+            context.open_uses.pop()
 
 
 class Binding(NamedTuple):
@@ -77,6 +87,8 @@ class Context:
         self.primed: dict[Expression, Expression] = {}  # likewise of `dependencies.prime`
         self.nesting = 0  # the depth of the expression that is being checked
         self.expansion = 0  # how many statements and items the loops have made
+        self.open_uses: list[Node] = []  # of the definitions being written out, outermost first
+        self.inner_uses = 0  # how many the outermost has led to
 
 
 class Scope:

@@ -34,6 +34,31 @@ def test_a_refusal_names_the_file_and_the_limit(case):
     assert error.render().startswith("spec.rm:")
 
 
+DOUBLING_LETS = {
+    "two calls": ("f0(x) = x + 1", "f{new}(x) = f{old}(x) + f{old}(x)", "always reward ", "f18(1)"),
+    "a loop": ("f0(x) = x", "f{new}(x) = sum(f{old}(i) for i in 1..2)", "always reward ", "f18(1)"),
+    "a formula": ("f0 = a", "f{new} = f{old} or f{old}", "s -> s on ", "f18"),
+    "an argument": ("f0(g) = g and g", "f{new}(g) = f{old}(f{old}(g))", "s -> s on ", "f4(a)"),
+}
+
+
+@pytest.mark.parametrize("case", DOUBLING_LETS)
+def test_lets_that_double_at_each_level_are_refused_where_they_are_used(case):
+    first, later, statement, use = DOUBLING_LETS[case]
+    lets = [first, *(later.format(new=n + 1, old=n) for n in range(18))]
+    text = "".join(f"let {let}\n" for let in lets) + f"machine M {{ states s; {statement}{use} }}"
+    (error,) = errors(text)
+    assert error.message.endswith(f"50,000 {limits.LET_EXPANSION.unit}")
+    assert (error.span.line, error.span.text, error.notes) == (20, use, ())
+
+
+def test_separate_uses_of_a_function_are_counted_apart(monkeypatch):
+    monkeypatch.setattr(limits, "LET_EXPANSION", limits.Limit(2, "uses"))
+    lets = "let f(x) = x + 1; let g(x) = f(x) + f(x)"
+    text = f"{lets}; machine M {{ states s; always reward sum(g(i) for i in 1..10) }}"
+    assert loaded(text).machine.step_rewards[0].reward.number == 130
+
+
 def test_loops_of_outcomes_within_loops_of_rules_are_counted_first():
     rules = "for i in 0..1999 { on go { for j in i..i + 999 { 0.001: stay } } }"
     assert errors(f"world W {{ actions go; {rules} }}")[0].message.endswith(EXPANSION.unit)

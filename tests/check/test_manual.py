@@ -31,8 +31,9 @@ def test_every_keyword_and_function_is_described():
 def test_the_limits_are_the_real_ones():
     stated = re.findall(r"\d[\d,]*\d", MANUAL.partition("## Limits")[2])
     real = (
-        limits.TOKENS, limits.NESTING, limits.LOOP_EXPANSION, limits.LIST_ITEMS,
-        limits.INTEGER_BITS, limits.IMPORT_DEPTH, limits.OBSERVATIONS, limits.TRANSITIONS,
-        limits.GOAL_STATES, limits.UNFOLDED_STATES, limits.UNFOLDED_EDGES, limits.SUM_PARTS,
+        limits.TOKENS, limits.NESTING, limits.LOOP_EXPANSION, limits.LET_EXPANSION,
+        limits.LIST_ITEMS, limits.INTEGER_BITS, limits.IMPORT_DEPTH, limits.OBSERVATIONS,
+        limits.TRANSITIONS, limits.GOAL_STATES, limits.UNFOLDED_STATES, limits.UNFOLDED_EDGES,
+        limits.SUM_PARTS,
     )  # fmt: skip
     assert stated == [str(limits.FILE_BYTES.most // 2**20), *(f"{one.most:,}" for one in real)]
