@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal
 
-from attrs import field, frozen
+from attrs import evolve, field, frozen
 
 BAD_OPTION = "bad-option"
 _LINE_WIDTH = 120
@@ -160,17 +160,28 @@ class RmlangError(Exception):
     def __str__(self) -> str:
         return "\n\n".join(diagnostic.render() for diagnostic in self.diagnostics)
 
+    def amended(self, **changes: Any) -> "RmlangError":
+        """The same error, with other fields in its first diagnostic."""
+        return RmlangError([evolve(self.diagnostics[0], **changes), *self.diagnostics[1:]])
+
 
 def error(
     code: str,
     message: str,
     span: Span | None = None,
     *,
+    note: tuple[Span | None, str] = (None, ""),
     witness: str | None = None,
     hint: str | None = None,
 ) -> RmlangError:
-    """An exception that holds one diagnostic."""
-    return RmlangError([Diagnostic(code, message, span, witness=witness, hint=hint)])
+    """An exception that holds one diagnostic. A `note` is shown if it has a place of its own."""
+    notes = (Note(note[0], note[1]),) if note[0] and note[0] != span else ()
+    return RmlangError([Diagnostic(code, message, span, notes=notes, witness=witness, hint=hint)])
+
+
+def warning(code: str, message: str, span: Span | None, **details: Any) -> Diagnostic:
+    """A warning, with the details that `error` takes."""
+    return evolve(error(code, message, span, **details).diagnostics[0], severity="warning")
 
 
 def bad_option(message: str) -> RmlangError:
@@ -200,3 +211,8 @@ def spell_list(items: Sequence[str], conjunction: str = "and", most: int = 8) ->
     if len(items) > most:
         return f"{', '.join(items[:most])} {conjunction} more"
     return f" {conjunction} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))
+
+
+def spell_names(names: Iterable[str], conjunction: str = "and", most: int = 8) -> str:
+    """Such as "`a`, `b` and `c`"."""
+    return spell_list([f"`{name}`" for name in names], conjunction, most)

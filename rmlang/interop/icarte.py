@@ -8,7 +8,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
-from rmlang.diagnostics import Diagnostic, Source, error
+from rmlang.diagnostics import Diagnostic, Source, error, warning
 from rmlang.interop.icarte_dialects import Dialect, dialect_of, edges_by_source, terminal_states
 from rmlang.interop.icarte_files import Payment, TaskFile, read_task_file
 from rmlang.interop.icarte_matching import NO_PAYMENT, Matching
@@ -21,7 +21,7 @@ from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.guards import fold, labels_read
 from rmlang.logic.printing import label_set_text, machine_text
 from rmlang.syntax.lexer import RESERVED
-from rmlang.verify.findings import named, warning, without_flood
+from rmlang.verify.findings import named, without_flood
 
 
 class Imported(NamedTuple):

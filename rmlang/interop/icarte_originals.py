@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple, TypeAlias
 
-from rmlang.diagnostics import Diagnostic
+from rmlang.diagnostics import Diagnostic, warning
 from rmlang.interop.icarte_dialects import Dialect, edges_by_source, entered_with_reward_1
 from rmlang.interop.icarte_files import Payment, TaskEdge, TaskFile
 from rmlang.interop.icarte_formulas import is_event
@@ -17,7 +17,6 @@ from rmlang.ir.formulas import FALSE, TRUE
 from rmlang.logic.diagrams import NOTHING, Diagrams
 from rmlang.logic.guards import disjunction
 from rmlang.logic.printing import label_set_text
-from rmlang.verify.findings import warning
 
 _END = -1  # most projects give every terminal state this number
 _Outcome: TypeAlias = tuple[int | None, Payment]  # the next state is None if the episode ends

@@ -5,26 +5,11 @@ from typing import TypeVar
 
 from attrs import evolve
 
-from rmlang.diagnostics import Diagnostic, Note, Span, spell_list
+from rmlang.diagnostics import Diagnostic, Span, spell_names
 
 T = TypeVar("T")
 
 _MOST_OF_A_KIND = 10
-
-
-def warning(
-    code: str,
-    message: str,
-    span: Span | None,
-    *,
-    note: tuple[Span | None, str] = (None, ""),
-    witness: str | None = None,
-    hint: str | None = None,
-) -> Diagnostic:
-    notes = (Note(note[0], note[1]),) if note[0] and note[0] != span else ()
-    return Diagnostic(
-        code, message, span, notes=notes, witness=witness, hint=hint, severity="warning"
-    )
 
 
 def by_statement(
@@ -38,7 +23,7 @@ def by_statement(
 
 def named(noun: str, names: Sequence[str], singular: str, plural: str) -> str:
     """Such as "states `a` and `b` are"."""
-    listed = spell_list([f"`{name}`" for name in names], most=6)
+    listed = spell_names(names, most=6)
     return f"{noun} {listed} {singular}" if len(names) == 1 else f"{noun}s {listed} {plural}"
 
 

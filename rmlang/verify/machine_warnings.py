@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from attrs import evolve
 
-from rmlang.diagnostics import Diagnostic, Span
+from rmlang.diagnostics import Diagnostic, Span, warning
 from rmlang.ir.formulas import FALSE, TRUE
 from rmlang.ir.machine import Edge, Machine, Rank, StepReward
 from rmlang.logic.diagrams import NOTHING
@@ -14,7 +14,7 @@ from rmlang.logic.regions import Regions
 from rmlang.model.compose import build_task
 from rmlang.model.task import Task
 from rmlang.verify.coverage import Coverage
-from rmlang.verify.findings import by_statement, named, warning
+from rmlang.verify.findings import by_statement, named
 from rmlang.verify.rewards import reads_world
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from rmlang.diagnostics import Diagnostic, Span
+from rmlang.diagnostics import Diagnostic, Span, warning
 from rmlang.ir import world as ir
 from rmlang.ir.expressions import Constant
 from rmlang.ir.machine import Machine
@@ -13,7 +13,7 @@ from rmlang.logic.guards import labels_read
 from rmlang.logic.regions import guards_of
 from rmlang.model.rules import rule_use
 from rmlang.model.world import World
-from rmlang.verify.findings import by_statement, named, warning
+from rmlang.verify.findings import by_statement, named
 
 
 def rule_warnings(described: ir.World, world: World) -> Iterator[Diagnostic]:
