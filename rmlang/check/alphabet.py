@@ -36,7 +36,7 @@ class Alphabet:
     ) -> None:
         self._world = world
         self._others = others
-        self._report = scope.context.report
+        self._report = scope.report
         self._declared, self._read, self._plain, self._grouped = (
             Names("label", owner, scope.context.doubtful) for _ in range(4)
         )
@@ -50,7 +50,7 @@ class Alphabet:
         listing = self._grouped if statement.find("exclusive") else self._plain
         before = len(listing.declared)
         for name in listed_names(statement.children[-1], scope):
-            with scope.context.report:
+            with self._report:
                 listing.declare(name)
             if name not in self._declared:
                 self._declared.declare(name)
@@ -86,24 +86,24 @@ class Alphabet:
             self._world.number(name, self._hint(name, scope))
         elif not self._is_declared and (not self._is_open or name.base in CONSTANT_HINTS):
             self._read.number(name, self._hint(name, scope))
-        elif not self._is_declared and (meaning := self._meaning(name, scope)):
+        elif not self._is_declared and (message := self._other_meaning(name, scope)):
             hint = f"if there is a label of that name too, declare the labels: `labels {name}, ...`"
-            message = f"`{name.base}` is {meaning}, and a machine sees only labels"
             raise error("not-a-label", message, name.node.span, hint=hint)
         if self._is_open:
             self._read.declare(name)
         return str(name)
 
-    def _meaning(self, name: Name, scope: Scope) -> str | None:
+    def _other_meaning(self, name: Name, scope: Scope) -> str | None:
         binding = scope.find(name.base)
-        return f"a {binding.kind}" if binding else self._others.get(name.base)
+        meaning = f"a {binding.kind}" if binding else self._others.get(name.base)
+        return meaning and f"`{name.base}` is {meaning}, and a machine sees only labels"
 
     def _hint(self, name: Name, scope: Scope) -> str | None:
         if self._world and name.base in self._world.families:
             is_known = name in self._world
             return "the world has it, so add it to the machine's `labels`" if is_known else None
-        if meaning := self._meaning(name, scope):
-            return f"`{name.base}` is {meaning}, and a machine sees only labels"
+        if meaning := self._other_meaning(name, scope):
+            return meaning
         if name.base in scope.context.action_names:
             return f"to see an action, give the world a label: `label did = action == {name}`"
         return CONSTANT_HINTS.get(name.base)

@@ -1,26 +1,22 @@
 """The statements of a block, with its loops unrolled, its `if`s decided and its lets in scope."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from rmlang.check.expressions import fixed, iterations, spread_names
 from rmlang.check.lets import declare_lets
-from rmlang.check.names import Name
+from rmlang.check.names import Name, duplicate
+from rmlang.check.report import AlreadyReported
 from rmlang.check.scope import Scope
 from rmlang.syntax.tree import Node
 
-
-class Statement(NamedTuple):
-    node: Node
-    scope: Scope
+Statement = tuple[Node, Scope]
 
 
 def check_definition(definition: Node, scope: Scope) -> None:
     """Check a `let` or a `param`, even if nothing uses it."""
-    name = definition.name
-    with scope.context.report:
-        if binding := scope.find(name.text):
-            binding.get(name)
+    with scope.report:
+        if binding := scope.find(definition.name.text):
+            binding.get(definition.name)
 
 
 def unroll(
@@ -35,11 +31,11 @@ def unroll(
             if not kinds:
                 check_definition(node, scope)
         elif not kinds or node.kind in kinds:
-            yield Statement(node, scope)
+            yield node, scope
 
 
 def _unroll_nested(node: Node, scope: Scope, kinds: Collection[str]) -> Iterator[Statement]:
-    with scope.context.report:
+    with scope.report:
         for body, inner in _turns(node, scope, kinds):
             yield from unroll(body, inner, kinds)
         return
@@ -73,6 +69,15 @@ def block_scope(block: Node, outer: Scope) -> Scope:
     return scope
 
 
+def require_outcomes(outcomes: Sequence[Node], block: Node, scope: Scope) -> None:
+    """Refuse a second `else` in the block of a rule or an edge, or outcomes lost to an error."""
+    remainders = [node for node in outcomes if node.kind in ("remainder", "last_branch")]
+    if remainders[1:]:
+        raise duplicate("`else`", remainders[1], remainders[0])
+    if not outcomes and block.children and scope.report.failed:
+        raise AlreadyReported
+
+
 def require_expandable(statements: Sequence[Node], scope: Scope) -> None:
     """Refuse too many turns of loops at once, without the cost of checking what they repeat."""
     before = scope.context.expansion
@@ -87,7 +92,7 @@ def _count_turns(statements: Sequence[Node], scope: Scope) -> None:
             _count_turns(block.children, block_scope(block, scope))
         elif node.kind in ("loop", "branch"):
             is_innermost = not any(map(_has_loop, node.children[1:]))
-            with scope.context.report:
+            with scope.report:
                 for body, inner in _turns(node, scope, ()):
                     if is_innermost:
                         break  # all its turns were counted before the first
@@ -112,9 +117,8 @@ def written(statements: Sequence[Node]) -> Iterator[Node]:
     while pending:
         node = pending.pop()
         if node.kind in ("loop", "branch"):
-            pending += [
-                inner for block in node.children[:0:-1] for inner in reversed(block.children)
-            ]
+            for block in reversed(node.children[1:]):
+                pending += reversed(block.children)
         else:
             yield node
 
@@ -124,7 +128,7 @@ def listed_names(
 ) -> Iterator[Name]:
     """The names of a declaration such as `states a, s[1..3]`."""
     for node in names.children:
-        with scope.context.report:
+        with scope.report:
             yield from spread(node, scope)
             continue
         scope.context.doubtful.add(node.name.text)

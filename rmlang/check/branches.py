@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from attrs import evolve
 
-from rmlang.check.blocks import block_scope, unroll
+from rmlang.check.blocks import block_scope, require_outcomes, unroll
 from rmlang.check.expressions import evaluated_if_constant
 from rmlang.check.names import duplicate
 from rmlang.check.report import AlreadyReported
@@ -32,12 +32,10 @@ def with_branches(
 
     They already have what follows the braces. `is_flat` says that the machine has no variables.
     """
-    block, report = statement.children[1], scope.context.report
+    block, report = statement.children[1], scope.report
     nodes = list(unroll(block.children, block_scope(block, scope)))
-    remainders = [node for node, _ in nodes if node.kind == "last_branch"]
-    if remainders[1:]:
-        raise duplicate("`else`", remainders[1], remainders[0])
-    if not nodes and not (block.children and report.failed):
+    require_outcomes([node for node, _ in nodes], block, scope)
+    if not nodes:
         hint = "write each as `0.9: carrying`, and the last one as `else: stay`"
         raise error("no-outcome", "this edge has no outcome", block.span, hint=hint)
     branches: list[list[Edge]] = [[] for _ in edges]
@@ -46,9 +44,9 @@ def with_branches(
             made = _branches(edges, statement, node, inner, target)
             for own, branch in zip(branches, made, strict=True):
                 own.append(branch)
-    if not nodes or any(len(own) < len(nodes) for own in branches):
+    if any(len(own) < len(nodes) for own in branches):
         raise AlreadyReported
-    return [_settled(edge_with(own[:1]), own, is_flat) for own in branches]
+    return [_with_chances(edge_with(own[:1]), own, is_flat) for own in branches]
 
 
 def _branches(
@@ -83,7 +81,7 @@ def _branches(
     ]  # fmt: skip
 
 
-def _settled(first: Edge, branches: list[Edge], is_flat: bool) -> Edge:
+def _with_chances(first: Edge, branches: list[Edge], is_flat: bool) -> Edge:
     """The edge with its possible outcomes. Chances that read variables wait for the unfolding."""
     if first.guard is FALSE:
         return edge_with(branches[:1], tuple(branch.target for branch in branches))
@@ -96,7 +94,7 @@ def _settled(first: Edge, branches: list[Edge], is_flat: bool) -> Edge:
     except RmlangError as fault:
         values = ", ".join(f"{constant_value(chance):.12g}" for chance in stated[:20])
         witness = f"the chances are {values}{', ...' * bool(stated[20:])}"
-        raise RmlangError([evolve(fault.diagnostics[0], witness=witness)]) from None
+        raise fault.amended(witness=witness) from None
     kept = [evolve(branch, chance=chance) for branch, chance in possible.items()]
     ruled_out = tuple(branch.target for branch in branches if branch not in possible)
     return edge_with(merged(kept) if is_flat else kept, ruled_out)

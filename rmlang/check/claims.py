@@ -6,7 +6,7 @@ from rmlang.check.machine_under_test import MachineUnderTest
 from rmlang.check.scope import Scope
 from rmlang.diagnostics import error
 from rmlang.ir.formulas import Connective
-from rmlang.ir.spec import Claim, ExpectedGain, ExpectedValue, Property, Test, TraceStep
+from rmlang.ir.spec import Claim, ExpectedFigure, Property, Test, TraceStep
 from rmlang.syntax.tree import Node
 
 _EXACT = 1e-9
@@ -27,7 +27,7 @@ def check_test(node: Node, outer: Scope, machine: MachineUnderTest | None) -> Te
     require_expandable(block.children, scope)
     claims = []
     for claim, inner in unroll(block.children, scope):
-        with scope.context.report:
+        with scope.report:
             claims.append(_claim(claim, inner, machine))
     return Test(name.string, tuple(claims), bool(claims), name.span)
 
@@ -35,10 +35,8 @@ def check_test(node: Node, outer: Scope, machine: MachineUnderTest | None) -> Te
 def _claim(node: Node, scope: Scope, machine: MachineUnderTest) -> Claim:
     if node.kind == "step":
         return _step(node, scope, machine)
-    if node.kind == "gain":
-        return ExpectedGain(*_amount_and_tolerance(node, scope), node.span)
-    if node.kind == "value":
-        return ExpectedValue(*_amount_and_tolerance(node, scope), node.span)
+    if node.kind in ("gain", "value"):
+        return _figure(node, scope)
     formula, *deadline = (machine.formulas.lower(part, scope) for part in node.children)
     if node.kind == "expect":
         return Property(formula, node.span)
@@ -60,7 +58,7 @@ def _step(node: Node, scope: Scope, machine: MachineUnderTest) -> TraceStep:
     )
 
 
-def _amount_and_tolerance(node: Node, scope: Scope) -> tuple[float, float]:
+def _figure(node: Node, scope: Scope) -> ExpectedFigure:
     written, *within = node.children
     amount = float(fixed(written, scope, "number", f"an expected {node.kind}"))
     exact = _EXACT * min(abs(amount), 1)
@@ -70,7 +68,7 @@ def _amount_and_tolerance(node: Node, scope: Scope) -> tuple[float, float]:
         tolerance = float(fixed(margin, scope, "number", "a tolerance"))
         if tolerance < 0:
             raise error("negative-tolerance", "a tolerance cannot be negative", margin.span)
-    return amount, tolerance
+    return ExpectedFigure(node.kind, amount, tolerance, node.span)
 
 
 def _last_digit(node: Node) -> float:

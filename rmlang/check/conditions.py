@@ -1,11 +1,9 @@
 """An edge reads labels after `on`, and the machine's variables after `when`."""
 
-from attrs import evolve
-
 from rmlang.check.alphabet import Alphabet
 from rmlang.check.expressions import evaluated_if_constant
 from rmlang.check.scope import Scope
-from rmlang.diagnostics import RmlangError, error
+from rmlang.diagnostics import RmlangError
 from rmlang.ir.expressions import Apply, Constant, Expression, Read
 from rmlang.ir.walk import MACHINE, reads
 from rmlang.syntax.tree import Node
@@ -21,7 +19,7 @@ def check_condition(node: Node, scope: Scope, alphabet: Alphabet) -> Expression 
             raise
         message = f"`{first.span.text}` is a label, and `when` reads only the machine's variables"
         hint = "labels go after `on`, as in `on apple and not door when n < 3`"
-        raise error("unknown-name", message, first.span, hint=hint) from None
+        raise fault.amended(message=message, hint=hint) from None
     return bool(condition.value) if isinstance(condition, Constant) else condition
 
 
@@ -44,7 +42,7 @@ def with_when_hint(fault: RmlangError, guard: Node, scope: Scope) -> RmlangError
         hint = "variables go after `when`, as in `on apple when n < 3`; for `or`, write two edges"
     if first.code == "not-a-label":
         hint += f"; {first.hint}"
-    return RmlangError([evolve(first, hint=hint)])
+    return fault.amended(hint=hint)
 
 
 def _reads_variable(node: Node, scope: Scope) -> bool:

@@ -4,21 +4,10 @@ Each place in a spec allows only some of these. A prime turns what reads o into 
 """
 
 from rmlang.check.scope import Scope
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, error
+from rmlang.diagnostics import error
 from rmlang.ir.evaluate import Number, constant_value
 from rmlang.ir.expressions import Action, Constant, Expression, Read
-from rmlang.ir.walk import (
-    ACTION,
-    ARRIVAL,
-    MACHINE,
-    SOURCE,
-    Visit,
-    fold,
-    nodes,
-    reads,
-    visit_operands,
-    with_operands,
-)
+from rmlang.ir.walk import ACTION, ARRIVAL, MACHINE, SOURCE, Visit, fold, nodes, reads, rebuilt
 from rmlang.syntax.tree import Node
 
 _HINTS = {
@@ -39,8 +28,6 @@ def restrict(
     kind = reads(culprit, known)
     what = {ACTION: "the action", ARRIVAL: "the next observation"}.get(kind, "a variable")
     span = culprit.span or node.span
-    is_within = span.source is node.source and node.start <= span.start < node.end
-    notes = () if is_within else (Note(span, "it is read here"),)
     if allowed == MACHINE:
         what = "the world's variables" if kind == SOURCE else what
         code, message = "timing", f"{place} cannot read {what}"
@@ -55,9 +42,8 @@ def restrict(
         if "`if`" in place:
             owner = "an edge" if kind == MACHINE else "a rule"
             hint = f"to choose as the agent runs, use {owner}'s `when`, or `a if condition else b`"
-    raise RmlangError(
-        [Diagnostic(code, message, span if is_within else node.span, notes=notes, hint=hint)]
-    )
+    shown = span if node.encloses(span) else node.span
+    raise error(code, message, shown, note=(span, "it is read here"), hint=hint)
 
 
 def constant(expression: Expression, place: str, node: Node, scope: Scope) -> Number:
@@ -68,22 +54,20 @@ def constant(expression: Expression, place: str, node: Node, scope: Scope) -> Nu
 
 def prime(expression: Expression, node: Node, scope: Scope) -> Expression:
     """The same expression, read in the next observation."""
-    known = scope.context.reads
-    if reads(expression, known) & ARRIVAL:
+    read = reads(expression, scope.context.reads)
+    if read & ARRIVAL:
         raise error("prime", "this reads the next observation already", node.span)
-    if reads(expression, known) & MACHINE:
+    if read & MACHINE:
         message = "the next value of a machine's variable cannot be read"
-        hint = (
-            "conditions, updates and rewards all read the old values; `with n' = ...` sets the next"
-        )
-        raise error("prime", message, node.span, hint=hint)
-    if not reads(expression, known) & SOURCE:
+        hint = "conditions, updates and rewards all read the old values; "
+        raise error("prime", message, node.span, hint=hint + "`with n' = ...` sets the next")
+    if not read & SOURCE:
         hint = "a prime goes on a variable, on `cell`, or on a `let` that reads them"
         raise error("prime", "this does not depend on the observation", node.span, hint=hint)
 
     def visit(part: Expression) -> Visit[Expression]:
         if isinstance(part, Read):
             return Read(part.variable, True, part.type, node.span)
-        return with_operands(part, (yield from visit_operands(part)))
+        return (yield from rebuilt(part))
 
     return fold(expression, visit, scope.context.primed)

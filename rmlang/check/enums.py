@@ -8,15 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from rmlang.arrays import Int64s
-from rmlang.check.values import (
-    describe_type,
-    expect,
-    is_number,
-    look_up,
-    mismatch,
-    number_type,
-)
+from rmlang.check.values import describe_type, expect, is_number, look_up, mismatch, number_type
 from rmlang.diagnostics import did_you_mean
 from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression, Type
 from rmlang.syntax.tree import Node
@@ -42,10 +34,6 @@ def _position(name: str, source: Enum, target: Enum) -> int:
     return known.get(name, -1)
 
 
-def _translation(source: Enum, target: Enum) -> Int64s:
-    return np.array([_position(name, source, target) for name in source.members], dtype=np.int64)
-
-
 def contains(target: Enum, source: Enum) -> bool:
     return source is target or all(_position(n, source, target) >= 0 for n in source.members)
 
@@ -67,7 +55,7 @@ def convert(value: Expression, target: Type, node: Node, comparing: bool = False
             hint = did_you_mean(name, target.members[:1000])
             raise mismatch(describe_type(target), member(name, node), node, hint)
         return Constant(position, target, value.span)
-    table = _translation(source, target)
+    table = np.array([_position(name, source, target) for name in source.members], np.int64)
     if (table < 0).all():
         raise mismatch(describe_type(target), value, node)
     is_total = comparing or (table >= 0).all()

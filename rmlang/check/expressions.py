@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import groupby, product
-from typing import cast
+from typing import Literal, cast
 
 from rmlang import limits
 from rmlang.check import lists
 from rmlang.check.dependencies import constant, prime, restrict
-from rmlang.check.enums import DIRECTION_NAMES, comparable, member, positions, unify
-from rmlang.check.functions import Call, function, require_arguments
+from rmlang.check.enums import DIRECTION_NAMES, member, positions, unify
+from rmlang.check.functions import Call, call_built_in, require_arguments, require_built_in
 from rmlang.check.lists import Operand
 from rmlang.check.names import Name, Names
 from rmlang.check.report import Lazy
@@ -28,12 +28,17 @@ from rmlang.check.values import (
     number_type,
     single,
 )
-from rmlang.diagnostics import Diagnostic, error
+from rmlang.diagnostics import error, warning
 from rmlang.ir.evaluate import Number, constant_value
 from rmlang.ir.expressions import Action, Apply, Constant, Enum, Expression, Lookup, Operator, Read
 from rmlang.ir.walk import reads
 from rmlang.syntax.tree import Node
 
+CONNECTIVES: dict[str, Literal["and", "or", "not"]] = {
+    "conjunction": "and",
+    "disjunction": "or",
+    "not": "not",
+}
 TEMPORAL = ("eventually", "always", "next", "until")
 _DECIMAL_COMMAS = re.compile(r".\s*0,\d+(,\s+\d+,\d+)+\s*.")  # as in [0,5, 0,25]
 
@@ -80,17 +85,10 @@ def fixed(node: Node, scope: Scope, wanted: Wanted, place: str) -> Number:
 def iterations(each: Node, scope: Scope, statements: int = 1) -> Iterator[Scope]:
     """A scope for each turn of `for NAME in VALUES [if CONDITION]`."""
     name, node, *condition = each.children
-    values = value_of(node, scope)
-    turns = lists.count(values, node, scope)
+    turns, values = lists.counted(value_of(node, scope), node, scope)
     repeats = _certain_repeats(node, scope)
     scope.expand(turns * statements, each, repeats)
-    listed: Iterator[Value] | Sequence[Value]
-    if isinstance(values, Range):
-        low, high = lists.bounds(values, node, scope)
-        listed = (Constant(number, "int") for number in range(low, high + 1))
-    else:
-        listed = lists.items(values, node, scope)
-    for value in listed:
+    for value in values:
         inner = scope.inner(each, 1 if condition else repeats * turns)
         inner.declare(Binding("loop index", name, value))
         if not condition or fixed(condition[0], inner, "bool", "the condition of a loop"):
@@ -99,21 +97,15 @@ def iterations(each: Node, scope: Scope, statements: int = 1) -> Iterator[Scope]
 
 def _certain_repeats(node: Node, scope: Scope) -> int:
     """How often a range is sure to be met with these very ends, so that a refusal can be early."""
-    if scope.repeats > 1:
-        for part in node.walk():
-            if part.kind == "NAME" and scope.varies(part.text):
-                return 1
-    return scope.repeats
+    varies = scope.repeats > 1 and any(scope.varies(part.text) for part in node.walk())
+    return 1 if varies else scope.repeats
 
 
-def generated(generator: Node, scope: Scope) -> Iterator[Scope]:
-    """The scopes of `... for i in A for j in B`."""
-
-    def nested(clauses: Sequence[Node], outer: Scope) -> Iterator[Scope]:
-        for inner in iterations(clauses[0], outer):
-            yield from nested(clauses[1:], inner) if clauses[1:] else (inner,)
-
-    return nested(generator.children[1:], scope)
+def generated(generator: Node, scope: Scope, clause: int = 1) -> Iterator[Scope]:
+    """The scopes of `... for i in A for j in B`, from the given clause on."""
+    is_last = clause == len(generator.children) - 1
+    for inner in iterations(generator.children[clause], scope):
+        yield from (inner,) if is_last else generated(generator, inner, clause + 1)
 
 
 def one_name(node: Node, scope: Scope) -> Name:
@@ -130,15 +122,14 @@ def spread_names(node: Node, scope: Scope) -> list[Name]:
     for index in indices:
         value = value_of(index, scope)
         if isinstance(value, Range):
-            low, high = lists.bounds(value, index, scope)
-            axes.append(range(low, high + 1))
-            size *= max(high - low + 1, 0)
+            axes.append(numbers := lists.integers(value, index, scope))
+            size *= max(numbers.stop - numbers.start, 0)
             repeats = min(repeats, _certain_repeats(index, scope))
         else:
             axes.append([int(constant(expect(value, "int", index), "an index", index, scope))])
     if size > 1:
         scope.expand(size, node, repeats)
-    return [Name(base.text, numbers, node) for numbers in product(*axes)] if size else []
+    return [Name(base.text, key, node) for key in product(*axes)] if size else []
 
 
 def _name(node: Node, scope: Scope, among: Enum | None) -> Value:
@@ -184,7 +175,7 @@ def call_scope(call: Node, binding: Binding, scope: Scope) -> tuple[Definition, 
     require_arguments(call, ", ".join(p.text for p in definition.parameters), len(arguments))
     inner = definition.scope.inner(call)
     for parameter, argument in zip(definition.parameters, arguments, strict=True):
-        value = Lazy(scope.context.report, partial(value_of, argument, scope))
+        value = Lazy(scope.report, partial(value_of, argument, scope))
         given = Definition(argument, scope)
         inner.bindings[parameter.text] = Binding("argument", parameter, value, given)
     return definition, inner
@@ -226,9 +217,7 @@ def _list(node: Node, scope: Scope, among: Enum | None) -> Value:
     if _DECIMAL_COMMAS.fullmatch(node.source.text, node.start, node.end):
         message = f"this list has {len(node.children)} integers, as every comma separates two"
         hint = "a decimal number takes a point: `0.7`; if integers are meant, space them evenly"
-        scope.context.report.add(
-            Diagnostic("decimal-comma", message, node.span, hint=hint, severity="warning")
-        )
+        scope.report.add(warning("decimal-comma", message, node.span, hint=hint))
     return Items([value_of(child, scope, among) for child in node.children], node)
 
 
@@ -244,13 +233,11 @@ def _indexed(node: Node, scope: Scope, among: Enum | None) -> Value:
     base, *places = node.children
     binding = scope.find(base.text)
     if base.text in scope.context.action_names and (among or not binding):
-        actions = _actions(base, scope)
-        if not binding or among is actions[1]:
+        names, action_type = actions = _actions(base, scope)
+        if not binding or among is action_type:
             if any(place.kind == "range" for place in places):
-                names = spread_names(node, scope)
-                return Items(
-                    [member(actions[1].members[actions[0].number(n)], node) for n in names], node
-                )
+                numbers = map(names.number, spread_names(node, scope))
+                return Items([member(action_type.members[n], node) for n in numbers], node)
             indices = [typed(place, scope, "int") for place in places]
             return lists.action_at(base.text, indices, actions, node, scope)
     listed = Operand(value_of(base, scope), base)
@@ -261,8 +248,7 @@ def _indexed(node: Node, scope: Scope, among: Enum | None) -> Value:
 
 
 def _primed(node: Node, scope: Scope, among: Enum | None) -> Value:
-    operand = node.first
-    return prime(single(value_of(operand, scope), operand), node, scope)
+    return prime(single(value_of(node.first, scope), node.first), node, scope)
 
 
 def _call(node: Node, scope: Scope, among: Enum | None) -> Value:
@@ -273,8 +259,9 @@ def _call(node: Node, scope: Scope, among: Enum | None) -> Value:
             argument.get(argument.name)
         with definition.used_at(node):
             return value_of(definition.body, inner, among)
-    build = function(name, scope)
-    return build(Call(name.text, [Operand(value_of(a, scope), a) for a in arguments], node, scope))
+    require_built_in(name, scope)
+    operands = [Operand(value_of(argument, scope), argument) for argument in arguments]
+    return call_built_in(Call(name.text, operands, node, scope))
 
 
 def _signed(node: Node, scope: Scope, among: Enum | None) -> Value:
@@ -318,20 +305,15 @@ def _compare(sign: str, left: Operand, right: Operand, node: Node, scope: Scope)
     if sign in ("in", "not_in"):
         found = lists.membership(left, right, node, scope)
         return found if sign == "in" else apply("not", [found], "bool", node)
-    if sign in ("==", "!=") and isinstance(left.value, Items) and isinstance(right.value, Items):
-        equal = lists.equality(left, right, node, scope)
-        return equal if sign == "==" else apply("not", [equal], "bool", node)
     if sign in ("==", "!="):
-        operands = comparable([single(*left), single(*right)], [left.node, right.node])
-    else:
-        operands = [expect(value, "number", place) for value, place in (left, right)]
+        return lists.equality(cast(Operator, sign), left, right, node, scope)
+    operands = [expect(value, "number", place) for value, place in (left, right)]
     return apply(cast(Operator, sign), operands, "bool", node)
 
 
-def _logic(operator: Operator) -> Callable[[Node, Scope, Enum | None], Value]:
-    return lambda node, scope, among: apply(
-        operator, [typed(child, scope, "bool") for child in node.children], "bool", node
-    )
+def _logic(node: Node, scope: Scope, among: Enum | None) -> Value:
+    conditions = [typed(child, scope, "bool") for child in node.children]
+    return apply(CONNECTIVES[node.kind], conditions, "bool", node)
 
 
 def _conditional(node: Node, scope: Scope, among: Enum | None) -> Value:
@@ -340,20 +322,16 @@ def _conditional(node: Node, scope: Scope, among: Enum | None) -> Value:
     values = [value_of(branch, scope, among) for branch in (then, otherwise)]
     if isinstance(condition, Constant) and any(isinstance(v, Items | Range) for v in values):
         return values[not condition.value]
-    branches, kind = unify(
-        [single(values[0], then), single(values[1], otherwise)], [then, otherwise]
-    )
+    nodes = then, otherwise
+    branches, kind = unify(list(map(single, values, nodes)), nodes)
     if isinstance(condition, Constant) and branches[not condition.value].type == kind:
         return branches[not condition.value]
     return apply("if", [condition, *branches], kind, node)
 
 
 def _temporal(node: Node, scope: Scope, among: Enum | None) -> Value:
-    hint = (
-        "the next value of a variable is written with a prime: `x'`"
-        if node.kind == "next"
-        else None
-    )
+    hints = {"next": "the next value of a variable is written with a prime: `x'`"}
+    hint = hints.get(node.kind)
     raise error("temporal", f"`{node.kind}` belongs in a goal or a test", node.span, hint=hint)
 
 
@@ -383,9 +361,7 @@ _BY_KIND: dict[str, Callable[[Node, Scope, Enum | None], Value]] = {
     "sum": _arithmetic,
     "product": _arithmetic,
     "comparison": _comparison,
-    "not": _logic("not"),
-    "conjunction": _logic("and"),
-    "disjunction": _logic("or"),
+    **dict.fromkeys(CONNECTIVES, _logic),
     "conditional": _conditional,
     **dict.fromkeys(TEMPORAL, _temporal),
 }

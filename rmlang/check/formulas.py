@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, cast
 
 from rmlang import limits
 from rmlang.check.expressions import (
+    CONNECTIVES,
     TEMPORAL,
     call_scope,
     evaluated_if_constant,
@@ -21,13 +22,11 @@ from rmlang.ir.evaluate import MIRRORED
 from rmlang.ir.expressions import Constant
 from rmlang.ir.formulas import FALSE, TRUE, Connective, Enters, Formula, Holds, Pays, Satisfies
 from rmlang.ir.walk import MACHINE, reads
-from rmlang.logic.guards import sequence
+from rmlang.logic.guards import conjunction, disjunction, negation, sequence
 from rmlang.syntax.tree import Node
 
 _Operator = Literal["and", "or", "not", "eventually", "always", "next", "until"]
 _Comparison = Literal["==", "!=", "<", "<=", ">", ">="]
-
-_BOOLEAN: dict[str, _Operator] = {"conjunction": "and", "disjunction": "or", "not": "not"}
 
 
 class Formulas(NamedTuple):
@@ -59,19 +58,17 @@ class Formulas(NamedTuple):
             return self.lower(node.first, scope, depth + 1)
         if kind in TEMPORAL:
             self._require_time(kind, node)
-        if kind in _BOOLEAN or kind in TEMPORAL:
+        if kind in CONNECTIVES or kind in TEMPORAL:
             operands = [self.lower(child, scope, depth + 1) for child in node.children]
-            return Connective(_BOOLEAN.get(kind, cast(_Operator, kind)), tuple(operands), node.span)
+            operator = cast(_Operator, CONNECTIVES.get(kind, kind))
+            return Connective(operator, tuple(operands), node.span)
         if kind == "call" and node.name.text in ("any", "all", "sequence"):
             return self._call(node, scope, depth)
-        if (
-            kind == "comparison"
-            and self.place == "property"
-            and (claim := self._compare(node, scope))
-        ):
-            return claim
-        if self.place == "property" and _mentions_variable(node, scope):
-            return self._condition(node, scope)
+        if self.place == "property":
+            if kind == "comparison" and (claim := self._compare(node, scope)):
+                return claim
+            if _mentions_variable(node, scope):
+                return self._condition(node, scope)
         raise self._not_a_formula(node)
 
     def _named(self, node: Node, scope: Scope) -> tuple[Definition, Scope] | None:
@@ -116,9 +113,7 @@ class Formulas(NamedTuple):
 
     def _call(self, node: Node, scope: Scope, depth: int) -> Formula:
         function, *arguments = node.children
-        operands = [
-            part for argument in arguments for part in self._spread(argument, scope, depth + 1)
-        ]
+        operands = [part for one in arguments for part in self._spread(one, scope, depth + 1)]
         if function.text != "sequence":
             return Connective("and" if function.text == "all" else "or", tuple(operands))
         self._require_time("sequence", node)
@@ -152,20 +147,16 @@ class Formulas(NamedTuple):
                 links.append(Pays(cast(_Comparison, comparison), amount))
             elif left.text == "state" and comparison in ("==", "!=", "in", "not_in"):
                 is_there = self._in_states(right, scope, several="in" in comparison)
-                links.append(
-                    is_there if comparison in ("==", "in") else Connective("not", (is_there,))
-                )
+                links.append(is_there if comparison in ("==", "in") else negation(is_there))
             else:
                 return None
-        return links[0] if len(links) == 1 else Connective("and", tuple(links))
+        return conjunction(links)
 
     def _in_states(self, node: Node, scope: Scope, several: bool) -> Formula:
         assert self.states is not None
         parts = node.children if several and node.kind in ("list", "group") else [node]
-        entered = tuple(
-            Enters(name, part.span) for part in parts for name in self.states(part, scope, several)
-        )
-        return entered[0] if len(entered) == 1 else Connective("or", entered)
+        names = ((name, part) for part in parts for name in self.states(part, scope, several))
+        return disjunction(Enters(name, part.span) for name, part in names)
 
     def _not_a_formula(self, node: Node) -> RmlangError:
         hint = "give the world a `label NAME = CONDITION`, and use that name here"
@@ -181,12 +172,8 @@ class Formulas(NamedTuple):
             hint = "the functions over labels are `any`, `all` and, in a goal or test, `sequence`"
         elif self.place == "property":
             hint = "a property can also say `reward > 0` or `state == NAME`"
-        return error(
-            "not-a-formula",
-            f"a {self.place} is made of labels, and this is none",
-            node.span,
-            hint=hint,
-        )
+        message = f"a {self.place} is made of labels, and this is none"
+        return error("not-a-formula", message, node.span, hint=hint)
 
 
 def _is_name(node: Node) -> bool:
@@ -195,7 +182,7 @@ def _is_name(node: Node) -> bool:
 
 def _is_logical(definition: Definition) -> bool:
     """Whether a `let` can be a formula. One such as `let ready = west` has a value too."""
-    kinds = ("NAME", "indexed", "group", "call", "true", "false", *_BOOLEAN)
+    kinds = ("NAME", "indexed", "group", "call", "true", "false", *CONNECTIVES)
     return definition.is_formula or definition.body.kind in kinds
 
 

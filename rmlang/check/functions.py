@@ -11,16 +11,34 @@ import numpy as np
 from rmlang.arrays import Int64s
 from rmlang.check.dependencies import constant
 from rmlang.check.enums import convert
-from rmlang.check.lists import Operand, count, items, place_in_enum
+from rmlang.check.lists import Operand, counted, items, place_in_enum
 from rmlang.check.moves import landing
 from rmlang.check.scope import Scope
-from rmlang.check.values import Items, Range, apply, expect, look_up, mismatch, number_type, single
-from rmlang.diagnostics import RmlangError, did_you_mean, error, spell_list
-from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression, Operator
+from rmlang.check.values import (
+    Items,
+    Range,
+    Wanted,
+    apply,
+    expect,
+    look_up,
+    mismatch,
+    number_type,
+    single,
+)
+from rmlang.diagnostics import did_you_mean, error, spell_names
+from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression, Operator, Type
 from rmlang.ir.state_names import indices_of
 from rmlang.syntax.tree import Node
 
 DISTRIBUTIONS = {"bernoulli": "p", "uniform": "a, b", "normal": "mean, sd"}
+# The result of any other operator is real just if an argument is.
+_RESULT_TYPES: dict[str, Type] = {
+    "floor": "int",
+    "ceil": "int",
+    "exp": "real",
+    "log": "real",
+    "sqrt": "real",
+}
 
 
 class Call(NamedTuple):
@@ -29,30 +47,24 @@ class Call(NamedTuple):
     node: Node
     scope: Scope
 
-    def numbers(self) -> list[Expression]:
-        return [expect(value, "number", node) for value, node in self.arguments]
+    def typed(self, wanted: Wanted) -> list[Expression]:
+        return [expect(value, wanted, node) for value, node in self.arguments]
 
-    def spread(self) -> "Call":
-        """`max(p)` is `max(p[0], p[1], ...)`."""
-        if len(self.arguments) != 1 or not isinstance(self.arguments[0].value, Items | Range):
-            return self
-        value, node = self.arguments[0]
-        listed = items(value, node, self.scope)
-        if node.kind != "generator":
-            self.scope.expand(len(listed), node)
-        return self._replace(arguments=[Operand(item, node) for item in listed])
+    def direction(self) -> Expression:
+        return convert(single(*self.arguments[0]), DIRECTION, self.arguments[0].node)
 
 
-def _extreme(call: Call) -> Expression:
-    numbers = call.spread().numbers()
+def _operator(call: Call) -> Expression:
+    """A function that is an operator of the IR."""
+    numbers = call.typed("int" if call.name == "comb" else "number")
     if not numbers:
         raise error("arguments", f"`{call.name}` of nothing has no value", call.node.span)
-    operator: Operator = "min" if call.name == "min" else "max"
-    return apply(operator, numbers, number_type(numbers), call.node)
+    kind = _RESULT_TYPES.get(call.name) or number_type(numbers)
+    return apply(cast(Operator, call.name), numbers, kind, call.node)
 
 
 def _sum(call: Call) -> Expression:
-    numbers = [Constant(0, "int"), *call.spread().numbers()]
+    numbers = [Constant(0, "int"), *call.typed("number")]
     total = apply("+", numbers, number_type(numbers), call.node)
     if isinstance(total, Constant) and total.type == "real":
         # Rounded only once, so that many chances that add up to 1 leave nothing for an `else`.
@@ -62,49 +74,30 @@ def _sum(call: Call) -> Expression:
 
 
 def _quantifier(call: Call) -> Expression:
-    conditions = [expect(value, "bool", node) for value, node in call.spread().arguments]
     neutral = Constant(call.name == "all", "bool")
-    return apply("and" if neutral.value else "or", [neutral, *conditions], "bool", call.node)
-
-
-def _absolute(call: Call) -> Expression:
-    numbers = call.numbers()
-    return apply("abs", numbers, numbers[0].type, call.node)
-
-
-def _rounded(call: Call) -> Expression:
-    return apply("floor" if call.name == "floor" else "ceil", call.numbers(), "int", call.node)
-
-
-def _real_function(call: Call) -> Expression:
-    return apply(cast(Operator, call.name), call.numbers(), "real", call.node)
-
-
-def _combinations(call: Call) -> Expression:
-    integers = [expect(value, "int", node) for value, node in call.arguments]
-    return apply("comb", integers, "int", call.node)
+    return apply(
+        "and" if neutral.value else "or", [neutral, *call.typed("bool")], "bool", call.node
+    )
 
 
 def _clamp(call: Call) -> Expression:
-    value, low, high = numbers = call.numbers()
+    value, low, high = numbers = call.typed("number")
     raised = apply("max", [value, low], number_type(numbers), call.node)
     return apply("min", [raised, high], number_type(numbers), call.node)
 
 
 def _length(call: Call) -> Expression:
-    return Constant(count(*call.arguments[0], call.scope), "int", call.node.span)
+    return Constant(counted(*call.arguments[0], call.scope)[0], "int", call.node.span)
 
 
 def _turn(call: Call) -> Expression:
-    value, node = call.arguments[0]
     quarters = {"clockwise": 1, "opposite": 2, "counterclockwise": 3}[call.name]
-    direction = convert(single(value, node), DIRECTION, node)
-    return look_up((np.arange(4) + quarters) % 4, [direction], DIRECTION, call.node)
+    return look_up((np.arange(4) + quarters) % 4, [call.direction()], DIRECTION, call.node)
 
 
 def _cell_after(call: Call) -> Expression:
-    value, node = call.arguments[0]
-    return landing(convert(single(value, node), DIRECTION, node), call.node.name, call.scope).cell
+    *_, cell = landing(call.direction(), call.node.name, call.scope)
+    return cell
 
 
 def _index(call: Call) -> Expression:
@@ -138,24 +131,15 @@ def _written_indices(actions: Enum, axis: int) -> tuple[Int64s, Int64s]:
 
 # With their parameters: those in brackets may be left out, and `...` is any number.
 FUNCTIONS: dict[str, tuple[str, Callable[[Call], Expression]]] = {
-    "min": ("...", _extreme),
-    "max": ("...", _extreme),
+    **dict.fromkeys(("min", "max"), ("...", _operator)),
     "sum": ("...", _sum),
-    "any": ("...", _quantifier),
-    "all": ("...", _quantifier),
-    "abs": ("x", _absolute),
-    "floor": ("x", _rounded),
-    "ceil": ("x", _rounded),
-    "exp": ("x", _real_function),
-    "log": ("x", _real_function),
-    "sqrt": ("x", _real_function),
-    "comb": ("n, k", _combinations),
+    **dict.fromkeys(("any", "all"), ("...", _quantifier)),
+    **dict.fromkeys(("abs", "floor", "ceil", "exp", "log", "sqrt"), ("x", _operator)),
+    "comb": ("n, k", _operator),
     "clamp": ("x, low, high", _clamp),
     "len": ("list", _length),
     "index": ("action[, which]", _index),
-    "clockwise": ("direction", _turn),
-    "counterclockwise": ("direction", _turn),
-    "opposite": ("direction", _turn),
+    **dict.fromkeys(("clockwise", "counterclockwise", "opposite"), ("direction", _turn)),
     "cell_after": ("direction", _cell_after),
 }
 
@@ -181,33 +165,34 @@ _ELSEWHERE = {
 }  # fmt: skip
 
 
-def function(name: Node, scope: Scope) -> Callable[[Call], Expression]:
+def require_built_in(name: Node, scope: Scope) -> None:
     if name.text not in FUNCTIONS:
-        listed = spell_list([f"`{known}`" for known in FUNCTIONS], most=len(FUNCTIONS))
-        hint = _ELSEWHERE.get(name.text) or did_you_mean(
-            name.text, [*FUNCTIONS, *DISTRIBUTIONS, "move", *filter(scope.function, scope.names())]
-        )
+        known = [*FUNCTIONS, *DISTRIBUTIONS, "move", *filter(scope.function, scope.names())]
+        listed = f"the functions are {spell_names(FUNCTIONS, most=len(FUNCTIONS))}"
+        hint = _ELSEWHERE.get(name.text) or did_you_mean(name.text, known) or listed
         message = f"there is no function `{name.text}` here"
-        raise error(
-            "unknown-function", message, name.span, hint=hint or f"the functions are {listed}"
-        )
-    parameters, build = FUNCTIONS[name.text]
+        raise error("unknown-function", message, name.span, hint=hint)
 
-    def checked(call: Call) -> Expression:
+
+def call_built_in(call: Call) -> Expression:
+    parameters, build = FUNCTIONS[call.name]
+    if parameters != "...":
         require_arguments(call.node, parameters, len(call.arguments))
-        return build(call)
-
-    return checked
+    elif len(call.arguments) == 1 and isinstance(call.arguments[0].value, Items | Range):
+        # `max(p)` is `max(p[0], p[1], ...)`.
+        value, node = call.arguments[0]
+        listed = items(value, node, call.scope)
+        if node.kind != "generator":
+            call.scope.expand(len(listed), node)
+        call = call._replace(arguments=[Operand(item, node) for item in listed])
+    return build(call)
 
 
 def require_arguments(call: Node, parameters: str, given: int) -> None:
     most = parameters.count(",") + 1
-    if parameters != "..." and not most - parameters.count("[") <= given <= most:
-        raise _wrong_count(call, parameters, given)
-
-
-def _wrong_count(call: Node, parameters: str, given: int) -> RmlangError:
-    name = call.name.text
-    hint = "a decimal number takes a point: `0.7`" if re.search(r"\d,\d", call.span.text) else None
-    message = f"`{name}({parameters})` cannot take {given} argument{'s' * (given != 1)}"
-    return error("arguments", message, call.span, hint=hint)
+    if not most - parameters.count("[") <= given <= most:
+        has_comma = re.search(r"\d,\d", call.span.text)
+        hint = "a decimal number takes a point: `0.7`" if has_comma else None
+        count = f"{given} argument{'s' * (given != 1)}"
+        message = f"`{call.name.text}({parameters})` cannot take {count}"
+        raise error("arguments", message, call.span, hint=hint)

@@ -65,17 +65,10 @@ class Files:
             with self._report:
                 other = self._source(_import_path(string), string)
                 if other in chain:
-                    cycle = " imports ".join(
-                        file.name for file in [*chain[chain.index(other) :], other]
-                    )
-                    hint = "move what both need to a third file"
-                    raise error(
-                        "import-cycle",
-                        "these imports go round in a circle",
-                        string.span,
-                        witness=cycle,
-                        hint=hint,
-                    )
+                    cycle = [file.name for file in (*chain[chain.index(other) :], other)]
+                    message = "these imports go round in a circle"
+                    witness, hint = " imports ".join(cycle), "move what both need to a third file"
+                    raise error("import-cycle", message, string.span, witness=witness, hint=hint)
                 if other.name not in self._imported:
                     limits.IMPORT_DEPTH.require(len(chain), "this import", string.span)
                     self._visit(other, chain)

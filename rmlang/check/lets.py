@@ -4,33 +4,28 @@ A value is checked once. A formula or a function is checked at each use, as if i
 """
 
 from collections.abc import Iterable, Iterator
+from functools import partial
 
 from rmlang import limits
 from rmlang.check.enums import DIRECTION_NAMES
-from rmlang.check.expressions import TEMPORAL, value_of
-from rmlang.check.names import duplicate
+from rmlang.check.expressions import CONNECTIVES, TEMPORAL, value_of
+from rmlang.check.names import require_distinct
 from rmlang.check.report import Lazy
 from rmlang.check.scope import Binding, Definition, Scope
 from rmlang.check.unknown_names import CONSTANT_HINTS
 from rmlang.check.values import Items, Value
 from rmlang.syntax.tree import Node
 
-_CONNECTIVES = ("conjunction", "disjunction", "not")
-
 
 def declare_lets(statements: Iterable[Node], scope: Scope, in_world: bool = False) -> None:
     """Put a block's lets in scope. Those of a world never read labels."""
-    for statement in statements:
-        if statement.kind == "let":
-            with scope.context.report:
-                _declare(statement, scope, in_world)
-
-
-def _declare(let: Node, scope: Scope, in_world: bool) -> None:
-    name, *parameters, body = let.children
-    definition = Definition(body, scope, tuple(parameters), may_read_labels=not in_world)
-    value = Lazy(scope.context.report, lambda: _check(definition))
-    scope.declare(Binding("let", name, value, definition))
+    for let in statements:
+        if let.kind == "let":
+            name, *parameters, body = let.children
+            definition = Definition(body, scope, tuple(parameters), may_read_labels=not in_world)
+            value = Lazy(scope.report, partial(_check, definition))
+            with scope.report:
+                scope.declare(Binding("let", name, value, definition))
 
 
 def _check(definition: Definition) -> Value:
@@ -50,11 +45,8 @@ def _check(definition: Definition) -> Value:
 
 
 def _check_lets_used(definition: Definition) -> None:
-    own: dict[str, Node] = {}
-    for parameter in definition.parameters:
-        if (first := own.setdefault(parameter.text, parameter)) is not parameter:
-            raise duplicate(f"argument `{parameter.text}`", parameter, first)
-    scope = definition.scope
+    require_distinct("argument", definition.parameters)
+    scope, own = definition.scope, {parameter.text for parameter in definition.parameters}
     called = {node.name for node in definition.body.walk() if node.kind == "call"}
     for node in definition.body.walk():
         binding = scope.find(node.text) if node.kind == "NAME" and node.text not in own else None
@@ -76,16 +68,14 @@ def _reads_labels(root: Node, scope: Scope) -> Iterator[bool]:
         let = binding.definition if binding else None
         if node.kind in TEMPORAL:
             yield True
-        elif node.kind in ("group", *_CONNECTIVES):
-            pending += (
-                (part, scope, is_condition or node.kind != "group") for part in node.children
-            )
+        elif node.kind in ("group", *CONNECTIVES):
+            is_condition |= node.kind != "group"
+            pending += ((part, scope, is_condition) for part in node.children)
         elif node.kind == "generator":
             pending.append((node.first, _hiding(node.children[1:], scope), True))
         elif node.kind == "comparison":
-            yield any(
-                p.text in ("reward", "state") and not scope.find(p.text) for p in node.children
-            )
+            words = (part.text for part in node.children if part.text in ("reward", "state"))
+            yield not all(map(scope.find, words))
         elif node.kind == "call" and binding and let and let.parameters:
             binding.get(head)
             pending += ((argument, scope, False) for argument in node.arguments)
@@ -106,9 +96,8 @@ def _reads_labels(root: Node, scope: Scope) -> Iterator[bool]:
 def _is_label(name: str, scope: Scope, is_condition: bool) -> bool:
     """Whether an undeclared name is a label. With no world, any such name may be one."""
     context = scope.context
-    if not is_condition and any(
-        name in names for names in (context.members, context.action_names, DIRECTION_NAMES)
-    ):
+    others = context.members, context.action_names, DIRECTION_NAMES
+    if not is_condition and any(name in names for names in others):
         return False
     return name in context.label_names or (context.actions is None and name not in CONSTANT_HINTS)
 

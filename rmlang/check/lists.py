@@ -1,6 +1,6 @@
 """Lists and ranges: their items, indexing, and `in`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from math import prod
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from rmlang.check.names import Name, Names
 from rmlang.check.scope import Scope
 from rmlang.check.values import Items, Range, Value, apply, expect, look_up, mismatch, single
 from rmlang.diagnostics import error
-from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression
+from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression, Operator
 from rmlang.syntax.tree import Node
 
 
@@ -23,26 +23,27 @@ class Operand(NamedTuple):
     node: Node
 
 
-def bounds(value: Range, node: Node, scope: Scope) -> tuple[int, int]:
+def integers(value: Range, node: Node, scope: Scope) -> range:
     low, high = (int(constant(end, "a range", node, scope)) for end in value)
-    return low, high
+    return range(low, high + 1)
 
 
-def count(value: Value, node: Node, scope: Scope) -> int:
-    if isinstance(value, Range):
-        low, high = bounds(value, node, scope)
-        return max(high - low + 1, 0)
-    return len(items(value, node, scope))
+def counted(value: Value, node: Node, scope: Scope) -> tuple[int, Iterable[Value]]:
+    """The length of a list or a range, and its items, which a range makes only as they are read."""
+    if isinstance(value, Items):
+        return len(value.values), value.values
+    if not isinstance(value, Range):
+        raise mismatch("a list or a range", value, node, "a range includes both ends: `0..N-1`")
+    numbers = integers(value, node, scope)
+    return max(numbers.stop - numbers.start, 0), (Constant(number, "int") for number in numbers)
 
 
 def items(value: Value, node: Node, scope: Scope) -> Sequence[Value]:
     if isinstance(value, Items):
         return value.values
-    if not isinstance(value, Range):
-        raise mismatch("a list or a range", value, node, "a range includes both ends: `0..N-1`")
-    low, high = bounds(value, node, scope)
-    scope.expand(max(high - low + 1, 0), node)
-    return [Constant(number, "int") for number in range(low, high + 1)]
+    length, listed = counted(value, node, scope)
+    scope.expand(length, node)
+    return list(listed)
 
 
 def place_in_enum(value: Expression, node: Node, scope: Scope) -> tuple[Expression, Enum]:
@@ -114,15 +115,10 @@ def membership(needle: Operand, haystack: Operand, at: Node, scope: Scope) -> Ex
     value, node = haystack
     if isinstance(value, Range):
         number = expect(needle.value, "int", needle.node)
-        ends = [
-            apply("<=", pair, "bool", at) for pair in ((value.low, number), (number, value.high))
-        ]
-        return apply("and", ends, "bool", at)
-    candidates = (
-        [value]
-        if node.kind in ("group", "STRING") and not isinstance(value, Items)
-        else items(value, node, scope)
-    )
+        pairs = (value.low, number), (number, value.high)
+        return apply("and", [apply("<=", pair, "bool", at) for pair in pairs], "bool", at)
+    is_one = node.kind in ("group", "STRING") and not isinstance(value, Items)
+    candidates = [value] if is_one else items(value, node, scope)
     if not candidates:
         return Constant(False, "bool", at.span)
     if node.kind != "list":
@@ -132,18 +128,19 @@ def membership(needle: Operand, haystack: Operand, at: Node, scope: Scope) -> Ex
     return apply("in", comparable(values, nodes), "bool", at)
 
 
-def equality(left: Operand, right: Operand, at: Node, scope: Scope) -> Expression:
-    """Two lists are equal if they have the same length and equal items."""
+def equality(sign: Operator, left: Operand, right: Operand, at: Node, scope: Scope) -> Expression:
+    """`==` or `!=`. Two lists are equal if they have the same length and equal items."""
     if not isinstance(left.value, Items) or not isinstance(right.value, Items):
         operands = comparable([single(*left), single(*right)], [left.node, right.node])
-        return apply("==", operands, "bool", at)
+        return apply(sign, operands, "bool", at)
     scope.expand(len(left.value.values), at)
     parts = [
-        equality(Operand(first, left.node), Operand(second, right.node), at, scope)
+        equality("==", Operand(first, left.node), Operand(second, right.node), at, scope)
         for first, second in zip(left.value.values, right.value.values, strict=False)
     ]
     same_length = Constant(len(left.value.values) == len(right.value.values), "bool")
-    return apply("and", [same_length, *parts], "bool", at)
+    equal = apply("and", [same_length, *parts], "bool", at)
+    return equal if sign == "==" else apply("not", [equal], "bool", at)
 
 
 def action_at(

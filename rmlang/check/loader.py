@@ -11,14 +11,14 @@ from rmlang.check.imports import Files, Reader
 from rmlang.check.lets import declare_lets
 from rmlang.check.machine import MachineChecker
 from rmlang.check.machine_under_test import MachineUnderTest
-from rmlang.check.names import Names, duplicate
+from rmlang.check.names import Names, require_distinct
 from rmlang.check.objective import check_objective, parse_objective
 from rmlang.check.params import check_requirement, declare_params, param_texts, param_values
 from rmlang.check.report import Abandoned, Report
 from rmlang.check.scope import Context, Scope
 from rmlang.check.sums import parts_of, summed
 from rmlang.check.world import WorldChecker
-from rmlang.diagnostics import Diagnostic, RmlangError, Source, did_you_mean, error, spell_list
+from rmlang.diagnostics import Diagnostic, RmlangError, Source, did_you_mean, error, spell_names
 from rmlang.files import read_source
 from rmlang.ir.machine import Machine
 from rmlang.ir.objective import Objective
@@ -41,21 +41,13 @@ def load(
     """
     with _reporting() as report:
         files, worlds, machines = _open(source, world, machine, read, report)
-        machines = _without(_summed(files), machines)
+        machines = _without(summed(files), machines)
         for kind, candidates in (("world", worlds), ("machine", machines)):
-            if len(candidates) > 1:
-                names = [node.name for node in candidates if node]
-                listed = spell_list([f"`{name.text}`" for name in names])
+            names = [node.name for node in candidates if node]
+            if names[1:]:
+                message = f"this spec has the {kind}s {spell_names(name.text for name in names)}"
                 hint = f"choose one, as in `--{kind} {names[0].text}`"
-                report.add(
-                    Diagnostic(
-                        "choice-needed",
-                        f"this spec has the {kind}s {listed}",
-                        names[1].span,
-                        hint=hint,
-                    )
-                )
-        report.stop_if_failed()
+                report.add(Diagnostic("choice-needed", message, names[1].span, hint=hint))
     return _check(files, params, objective, worlds[0], machines[0])
 
 
@@ -64,7 +56,6 @@ def load_each(
     params: Mapping[str, object],
     world: str | None,
     machine: str | None,
-    read: Reader = read_source,
     *,
     objective: Objective | str | None = None,
 ) -> list[Spec]:
@@ -73,18 +64,18 @@ def load_each(
     A world that lacks a machine's labels is no partner for it, provided that both have another.
     """
     with _reporting() as report:
-        files, worlds, machines = _open(source, world, machine, read, report)
+        files, worlds, machines = _open(source, world, machine, read_source, report)
         # A sum is checked with its parts, so they need a turn only for their own tests.
-        machines = _without({m for m in _summed(files) if not _own_tests(m, files)}, machines)
-        specs, misfits = [], []
+        machines = _without({m for m in summed(files) if not _own_tests(m, files)}, machines)
+        specs, failed = [], []
         paired: set[Node | None] = set()
         for pair in ((w, m) for w in worlds for m in machines):
             try:
                 specs.append(_check(files, params, objective, *pair))
                 paired.update(pair)
             except RmlangError as fault:
-                misfits.append((pair, fault.diagnostics))
-        for pair, diagnostics in misfits:
+                failed.append((pair, fault.diagnostics))
+        for pair, diagnostics in failed:
             if not paired.issuperset(pair) or all(d.code != "unknown-label" for d in diagnostics):
                 report.add(*diagnostics)
     return specs
@@ -135,16 +126,13 @@ def _candidates(files: Files, kind: str, choice: str | None) -> list[Node | None
         choice = unicodedata.normalize("NFC", choice)
         names = [node.name.text for node in definitions]
         if choice not in names:
-            known = f"it has {spell_list([f'`{name}`' for name in names])}" if names else None
+            known = f"it has {spell_names(names)}" if names else None
             message = f"{files.root.source.name} has no {kind} `{choice}`"
             raise error("no-such-choice", message, hint=did_you_mean(choice, names) or known)
         definitions = [node for node in definitions if node.name.text == choice]
-    by_name: dict[str, Node] = {}
-    for node in files.not_overridden(definitions):
-        name = node.name
-        if (first := by_name.setdefault(name.text, node)) is not node:
-            raise duplicate(f"{kind} `{name.text}`", name, first.name)
-    return [*by_name.values()] or [None]
+    definitions = files.not_overridden(definitions)
+    require_distinct(kind, (node.name for node in definitions))
+    return [*definitions] or [None]
 
 
 def _check(
@@ -167,7 +155,7 @@ def _check(
         world_ir = world_checker.check() if world_checker else None
         subject = machine_ir = None
         tests = [(node, scope) for node in files.root.children if node.kind == "test"]
-        is_part = machine in _summed(files)
+        is_part = machine in summed(files)
         if machine:
             labels = world_checker.labels if world_checker else None
             machine_ir, checkers = _check_machine(machine, files, scope, labels)
@@ -200,15 +188,11 @@ def _check_machine(
     checkers = {part: MachineChecker(part, scope, labels, blocks) for part in parts}
     flat = {part: checker.check() for part, checker in checkers.items()}
     machine, name = flat.get(node), node.name
-    if machine is None and not scope.context.report.failed:
+    if machine is None and not scope.report.failed:
         from rmlang.logic.sums import machine_sum
 
         machine = machine_sum(name.text, [*filter(None, map(flat.get, parts))], name.span)
     return machine, [checkers[part] for part in parts]
-
-
-def _summed(files: Files) -> set[Node]:
-    return summed(files.not_overridden(files.definitions("machine")), files)
 
 
 def _own_tests(machine: Node, files: Files) -> list[Node]:
@@ -217,15 +201,11 @@ def _own_tests(machine: Node, files: Files) -> list[Node]:
 
 
 def _check_top_level(files: Files, scope: Scope) -> None:
-    report = scope.context.report
     # Among several worlds, a top-level `let` may be meant for another, so it waits to be used.
     lets = ["let"] if len(files.definitions("world")) <= 1 else []
     for node in files.definitions("param", "require", *lets):
-        if node.kind != "require":
-            check_definition(node, scope)
-            continue
-        with report:
-            check_requirement(node, scope)
+        with scope.report:
+            (check_requirement if node.kind == "require" else check_definition)(node, scope)
     # All that follows from unfit params would only repeat the same mistake.
-    if any(diagnostic.code == "requirement" for diagnostic in report.diagnostics()):
+    if any(diagnostic.code == "requirement" for diagnostic in scope.report.diagnostics()):
         raise Abandoned

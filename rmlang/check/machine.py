@@ -6,12 +6,7 @@ from typing import Literal, cast
 from attrs import evolve
 
 from rmlang.check.alphabet import Alphabet, other_names
-from rmlang.check.blocks import (
-    Statement,
-    listed_names,
-    require_expandable,
-    unroll,
-)
+from rmlang.check.blocks import Statement, listed_names, require_expandable, unroll
 from rmlang.check.branches import with_branches
 from rmlang.check.conditions import check_condition, with_when_hint
 from rmlang.check.formulas import Formulas
@@ -23,7 +18,7 @@ from rmlang.check.rules import check_updates
 from rmlang.check.scope import Scope
 from rmlang.check.states import one_state, spread_states
 from rmlang.check.variables import Variables
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, error
+from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.expressions import Constant, Expression
 from rmlang.ir.formulas import FALSE, TRUE, Formula
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward, StepReward
@@ -44,7 +39,7 @@ class MachineChecker:
         self._name = node.name
         self._statements = node.statements
         self.scope = outer.inner(self._name)
-        self._report = outer.context.report
+        self._report = outer.report
         self._title = f"machine `{self._name.text}`"
         self.alphabet = Alphabet(self._title, world_labels, outer, other_names(node, blocks))
         self.states = Names("state", self._title, outer.context.doubtful)
@@ -81,11 +76,11 @@ class MachineChecker:
                     reward = self._reward(node, scope)
                     step_rewards.append(StepReward(guard, reward, node.span, condition))
                 elif node.kind == "goal":
-                    goals.append(Statement(node, scope))
+                    goals.append((node, scope))
         machine = None
         with self._report:
             if goals and explicit:
-                raise _mixture(goals[0].node, explicit[0])
+                raise _mixture(goals[0][0], explicit[0])
             machine = self._from_goal(goals) if goals else self._from_edges(edges)
         self.alphabet.close()
         self.has_lost_states = machine is None and (
@@ -120,9 +115,8 @@ class MachineChecker:
         return spread_states(self._without_values(node), scope)
 
     def _without_values(self, node: Node) -> Node:
-        if self.variables and (
-            values := next((n for n in node.walk() if n.kind == "values"), None)
-        ):
+        parts = node.walk() if self.variables else ()
+        if values := next((part for part in parts if part.kind == "values"), None):
             message = "a machine with variables names its states without their values"
             hint = "an edge reads them after `when`, and sets them after `with`"
             raise error("unknown-state", message, values.span, hint=hint)
@@ -196,7 +190,8 @@ class MachineChecker:
         return check_reward(node, scope) if node else default
 
     def _from_edges(self, edges: list[Edge]) -> Machine:
-        if not self._running and not any(map(self._is_doubtful, self._statements)):
+        words = (part.text for statement in self._statements for part in statement.walk())
+        if not self._running and self.scope.context.doubtful.isdisjoint(words):
             hint = "declare them as in `states waiting, carrying`, or give it a `goal`"
             raise error("no-states", f"{self._title} has no states", self._name.span, hint=hint)
         if self._report.failed:
@@ -208,16 +203,13 @@ class MachineChecker:
             self._name.span, tuple(name.node.span for name in self.states.declared),
         )  # fmt: skip
 
-    def _is_doubtful(self, statement: Node) -> bool:
-        return any(part.text in self.scope.context.doubtful for part in statement.walk())
-
     def _from_goal(self, goals: list[Statement]) -> Machine:
         from rmlang.logic.early_endings import early_endings
         from rmlang.logic.goals import goal_machine
 
         node, scope = goals[0]
         if goals[1:]:
-            raise duplicate("the goal", goals[1].node, node, "join them with `and` or `or`")
+            raise duplicate("the goal", goals[1][0], node, "join them with `and` or `or`")
         repeat = bool(node.find("repeat"))
         written_goal = node.children[1 if repeat else 0]
         with self._report:
@@ -245,6 +237,6 @@ class MachineChecker:
 def _mixture(goal: Node, explicit: Node) -> RmlangError:
     what = "variables" if explicit.kind == "var" else "states or edges"
     message = f"a machine with a goal has no {what} of its own"
-    notes = (Note(explicit.span, "but it has this"),)
+    note = explicit.span, "but it has this"
     hint = "`rmlang expand` prints a goal as states and edges, which you can then edit"
-    return RmlangError([Diagnostic("goal-and-states", message, goal.span, notes=notes, hint=hint)])
+    return error("goal-and-states", message, goal.span, note=note, hint=hint)

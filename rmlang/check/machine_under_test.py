@@ -10,7 +10,7 @@ from rmlang.check.report import AlreadyReported, Lazy
 from rmlang.check.scope import Binding, Scope
 from rmlang.check.states import Part, is_plain, one_state, spread_states, state_parts
 from rmlang.check.values import Value
-from rmlang.diagnostics import RmlangError, did_you_mean, error, spell_list
+from rmlang.diagnostics import did_you_mean, error, spell_names
 from rmlang.ir.expressions import Read
 from rmlang.ir.state_names import covers, joined
 from rmlang.syntax.tree import Node
@@ -33,7 +33,7 @@ class MachineUnderTest:
             name = part.scope.bindings[variable.name].name
             value: Value | Lazy[Value] = Read(number, False, variable.type, of_machine=True)
             if name.text in scope.bindings:
-                value = Lazy(outer.context.report, partial(self._refuse_shared, name))
+                value = Lazy(outer.report, partial(self._refuse_shared, name))
             scope.bindings[name.text] = Binding("variable", name, value)
         return scope
 
@@ -55,9 +55,8 @@ class MachineUnderTest:
             raise AlreadyReported
         if not is_plain(node):
             return [self._state(state_parts(node, scope), node, scope)]
-        names = (
-            spread_states(node, scope) if several and node.children else [one_state(node, scope)]
-        )
+        may_spread = several and node.children
+        names = spread_states(node, scope) if may_spread else [one_state(node, scope)]
         return [self._state([Part(name, {})], node, scope) for name in names]
 
     def _state(self, parts: list[Part], node: Node, scope: Scope) -> str:
@@ -72,33 +71,25 @@ class MachineUnderTest:
         pattern = joined(part.spelt(scope, {}) for part in parts)
         if any(covers(pattern, name) for m in self._parts for name in m.states.spellings()):
             return pattern
-        raise self._unknown(parts, pattern, node, scope)
+        hint: str | None = "a name has at most one part for each machine, in the order of the sum"
+        if unknown := [part for part in parts if not any(_has(m, part) for m in self._parts)]:
+            if unknown[0].state.base in scope.context.doubtful:
+                raise AlreadyReported
+            hint = self._hint(unknown[0].state)
+        message = f"{self._title} has no state `{pattern}`"
+        raise error("unknown-state", message, node.span, hint=hint)
 
-    def _unknown(self, parts: list[Part], pattern: str, node: Node, scope: Scope) -> Exception:
-        for part in parts:
-            if not any(_has(machine, part) for machine in self._parts):
-                is_doubtful = part.state.base in scope.context.doubtful
-                return AlreadyReported() if is_doubtful else self._unknown_part(part, pattern, node)
-        hint = "a name has at most one part for each machine, in the order of the sum"
-        return self._no_state(pattern, node, hint)
-
-    def _unknown_part(self, part: Part, pattern: str, node: Node) -> RmlangError:
-        base = part.state.base
-        owner = next((m for m in self._parts if part.state in m.states), None)
+    def _hint(self, state: Name) -> str | None:
+        """For a state that no part has, or none with the values that were given."""
+        base, owner = state.base, next((m for m in self._parts if state in m.states), None)
         if owner is None:
             bases = [other for machine in self._parts for other in machine.states.families]
             near = next((m for m in self._parts if base in m.states.families), self._parts[0])
-            hint = (base not in bases and did_you_mean(base, bases)) or near.states.hint(base)
-        elif owner.is_final(part.state):
-            hint = f"a final state's name holds no values; write `state == {base} and ...`"
-        else:
-            known = spell_list([f"`{name}`" for name in owner.variables])
-            hint = f"its variables are {known}" if known else "it has no variables"
-        return self._no_state(pattern, node, hint)
-
-    def _no_state(self, pattern: str, node: Node, hint: str | None) -> RmlangError:
-        message = f"{self._title} has no state `{pattern}`"
-        return error("unknown-state", message, node.span, hint=hint)
+            return (base not in bases and did_you_mean(base, bases)) or near.states.hint(base)
+        if owner.is_final(state):
+            return f"a final state's name holds no values; write `state == {base} and ...`"
+        known = spell_names(owner.variables)
+        return f"its variables are {known}" if known else "it has no variables"
 
 
 def _has(machine: MachineChecker, part: Part) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from rmlang import limits
 from rmlang.arrays import Bools, Int64s
 from rmlang.check.report import Report
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span, error
+from rmlang.diagnostics import Diagnostic, Source, Span, error, warning
 from rmlang.ir.world import Grid
 
 STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))  # in the order of DIRECTION
@@ -25,30 +25,31 @@ _FULL_FORM = "draw a line with `+` at its corners, such as `+ + + +`, between ev
 
 class _Row(NamedTuple):
     text: str
+    source: Source
     start: int
+
+    def span(self, column: int | None = None) -> Span:
+        """The place of one character, or of all."""
+        first, length = (0, len(self.text)) if column is None else (column, 1)
+        return Span(self.source, self.start + first, self.start + first + length)
 
 
 def read_map(place: Span, walls: str, is_thin: bool, row_variable: int, report: Report) -> Grid:
     """`place` holds the rows and nothing else. `col` is the variable after `row`."""
     rows = _rows(place, is_thin)
-    if is_thin and _has_one_line_a_row(rows, place, walls):
+    if is_thin and _has_one_line_a_row(rows, walls):
         rows = _with_lines_between(rows)
-    limits.OBSERVATIONS.require(
-        len(rows) * len(rows[0].text) / (4 if is_thin else 1), "this map", place
-    )
-    text = "".join(row.text for row in rows)
-    drawn = (
-        np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-        .astype(np.int64)
-        .reshape(len(rows), -1)
-    )
+    squares = len(rows) * len(rows[0].text)
+    limits.OBSERVATIONS.require(squares / (4 if is_thin else 1), "this map", place)
+    encoded = "".join(row.text for row in rows).encode("utf-32-le", "surrogatepass")
+    drawn = np.frombuffer(encoded, "<u4").astype(np.int64).reshape(len(rows), -1)
     if is_thin:
-        _check_thin(drawn, rows, place, walls)
-    report.add(*_doubts(rows, place, walls, is_thin))
+        _check_thin(drawn, rows, walls)
+    report.add(*_warnings(rows, walls, is_thin))
     cells = drawn[1::2, 1::2].copy() if is_thin else drawn
     is_wall = _among(cells, walls)
     if is_wall.all():
-        raise error("map", "this map is all walls", _span(place, rows[0]))
+        raise error("map", "this map is all walls", rows[0].span())
 
     height, width = cells.shape
     fenced = np.pad(is_wall, 1, constant_values=True)
@@ -62,16 +63,7 @@ def read_map(place: Span, walls: str, is_thin: bool, row_variable: int, report: 
 
 
 def _among(codes: Int64s, characters: str) -> Bools:
-    found = np.zeros(codes.shape, dtype=np.bool_)
-    for character in set(characters):
-        found |= codes == ord(character)
-    return found
-
-
-def _span(place: Span, row: _Row, column: int | None = None) -> Span:
-    if column is None:
-        return Span(place.source, row.start, row.start + len(row.text))
-    return Span(place.source, row.start + column, row.start + column + 1)
+    return np.isin(codes, list(map(ord, characters)))
 
 
 def _rows(place: Span, is_thin: bool) -> list[_Row]:
@@ -80,7 +72,7 @@ def _rows(place: Span, is_thin: bool) -> list[_Row]:
     dedented = dedent("\n".join(line.rstrip() for line in lines)).split("\n")
     rows, start = [], place.start
     for line, text in zip(lines, dedented, strict=True):
-        rows.append(_Row(text, start + len(line.rstrip()) - len(text)))
+        rows.append(_Row(text, place.source, start + len(line.rstrip()) - len(text)))
         start += len(line) + 1
     filled = [number for number, row in enumerate(rows) if row.text]
     if not filled:
@@ -92,25 +84,19 @@ def _rows(place: Span, is_thin: bool) -> list[_Row]:
         if "\t" in row.text:
             message = f"{unit} {number} of the map has a tab"
             hint = "each cell is one character, and all rows are indented alike"
-            raise error("map", message, _span(place, row, row.text.index("\t")), hint=hint)
+            raise error("map", message, row.span(row.text.index("\t")), hint=hint)
     widths = [len(row.text) for row in rows]
     width = int(np.bincount(widths)[1:].argmax()) + 1
     for number, row in enumerate(rows):
         if len(row.text) != width and (row.text or not is_thin or number % 2):
-            model = rows[widths.index(width)]
-            raise RmlangError([
-                Diagnostic(
-                    "map",
-                    f"{unit} {number} of the map has {len(row.text)} characters, not {width}",
-                    _span(place, row),
-                    notes=(Note(_span(place, model), f"this has {width}"),),
-                    hint="spaces that end a line do not count, so write `.` for a free cell there",
-                )
-            ])  # fmt: skip
-    return [_Row(row.text.ljust(width), row.start) for row in rows]
+            message = f"{unit} {number} of the map has {len(row.text)} characters, not {width}"
+            note = rows[widths.index(width)].span(), f"this has {width}"
+            hint = "spaces that end a line do not count, so write `.` for a free cell there"
+            raise error("map", message, row.span(), note=note, hint=hint)
+    return [row._replace(text=row.text.ljust(width)) for row in rows]
 
 
-def _has_one_line_a_row(rows: Sequence[_Row], place: Span, walls: str) -> bool:
+def _has_one_line_a_row(rows: Sequence[_Row], walls: str) -> bool:
     """Whether a thin map is in Taxi's style, with `:` or `|` between all neighbours in a row.
 
     The full form has a line between every two rows. It is an error if a map could be either.
@@ -118,7 +104,7 @@ def _has_one_line_a_row(rows: Sequence[_Row], place: Span, walls: str) -> bool:
     for row in rows[0], rows[-1]:
         if ":" in row.text and _TAXI_ROW.fullmatch(row.text):
             hint = "put a line such as `+-----+` above the first row and below the last"
-            raise error("map", "this thin map has no border here", _span(place, row), hint=hint)
+            raise error("map", "this thin map has no border here", row.span(), hint=hint)
     lines = [row.text for row in rows[1:-1]]
     if len(lines) < 2 or not any(":" in line for line in lines):
         return False
@@ -139,16 +125,16 @@ def _has_one_line_a_row(rows: Sequence[_Row], place: Span, walls: str) -> bool:
         return False
     message = f"this map can be read both ways: as {len(lines)} rows, or as {len(lines) // 2 + 1}"
     witness = "this line may be a row, or lie between two rows"
-    raise error("map", message, _span(place, seconds[0]), witness=witness, hint=_FULL_FORM)
+    raise error("map", message, seconds[0].span(), witness=witness, hint=_FULL_FORM)
 
 
 def _with_lines_between(rows: Sequence[_Row]) -> list[_Row]:
     top, first, *others, bottom = rows
-    blank = _Row(" " * len(top.text), top.start)
+    blank = top._replace(text=" " * len(top.text))
     return [top, first, *(line for row in others for line in (blank, row)), bottom]
 
 
-def _doubts(rows: Sequence[_Row], place: Span, walls: str, is_thin: bool) -> Iterator[Diagnostic]:
+def _warnings(rows: Sequence[_Row], walls: str, is_thin: bool) -> Iterator[Diagnostic]:
     """Warnings about a sound map that looks like one of another kind."""
     lines, row, message = [row.text for row in rows], rows[0], None
     if is_thin:
@@ -163,10 +149,10 @@ def _doubts(rows: Sequence[_Row], place: Span, walls: str, is_thin: bool) -> Ite
         message = "each character of this map is a cell, and so is what separates them"
         hint = "write the cells side by side, as in `A..#`"
     if message:
-        yield Diagnostic("doubtful-map", message, _span(place, row), hint=hint, severity="warning")
+        yield warning("doubtful-map", message, row.span(), hint=hint)
 
 
-def _check_thin(drawn: Int64s, rows: Sequence[_Row], place: Span, walls: str) -> None:
+def _check_thin(drawn: Int64s, rows: Sequence[_Row], walls: str) -> None:
     lines, characters = drawn.shape
     shape = (
         "a thin map of h by w cells has 2h + 1 lines of 2w + 1 characters, with its border; "
@@ -174,7 +160,7 @@ def _check_thin(drawn: Int64s, rows: Sequence[_Row], place: Span, walls: str) ->
     )
     if lines % 2 == 0 or characters % 2 == 0 or min(lines, characters) < 3:
         message = f"this thin map has {lines} lines of {characters} characters"
-        raise error("map", message, _span(place, rows[0]), hint=shape)
+        raise error("map", message, rows[0].span(), hint=shape)
     is_odd_line = np.arange(lines)[:, None] % 2 == 1
     is_odd_column = np.arange(characters) % 2 == 1
     misplaced = is_odd_line & is_odd_column & _among(drawn, _THIN_WALLS)
@@ -184,4 +170,4 @@ def _check_thin(drawn: Int64s, rows: Sequence[_Row], place: Span, walls: str) ->
         what = "between two cells" if is_between[line, column] else "in the place of a cell"
         message = f"`{chr(drawn[line, column])}` stands {what}, in line {line} of the map"
         hint = "cells are at the odd positions, with a space, `|` or `-` between them"
-        raise error("map", message, _span(place, rows[line], int(column)), hint=hint)
+        raise error("map", message, rows[line].span(int(column)), hint=hint)

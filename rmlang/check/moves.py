@@ -1,7 +1,6 @@
 """Where a move on a grid lands."""
 
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,30 +13,15 @@ from rmlang.ir.world import Grid
 from rmlang.syntax.tree import Node
 
 
-class Landing(NamedTuple):
-    """`coordinates` has the new value of `row` and of `col`, by the variable's number."""
-
-    coordinates: dict[int, Expression]
-    cell: Expression
-
-
-def landing(direction: Expression, at: Node, scope: Scope) -> Landing:
+def landing(direction: Expression, at: Node, scope: Scope) -> tuple[Grid, Lookup, Lookup, Lookup]:
+    """The grid, and the `row`, `col` and `cell` after a move in this direction."""
     if scope.context.grid is None:
         raise error("no-grid", "this needs a world with a `grid`", at.span)
-    grid = scope.context.grid.get(at)
-    place = (
-        Read(grid.row, False, "int", at.span),
-        Read(grid.col, False, "int", at.span),
-        direction,
-    )
+    grid, span = scope.context.grid.get(at), at.span
+    place = Read(grid.row, False, "int", span), Read(grid.col, False, "int", span), direction
     rows, columns, cells = _tables(grid)
-    return Landing(
-        {
-            grid.row: Lookup(rows, place, "int", at.span),
-            grid.col: Lookup(columns, place, "int", at.span),
-        },
-        Lookup(cells, place, "cell", at.span),
-    )
+    row, column = Lookup(rows, place, "int", span), Lookup(columns, place, "int", span)
+    return grid, row, column, Lookup(cells, place, "cell", span)
 
 
 @lru_cache(maxsize=1)

@@ -1,10 +1,10 @@
 """The name spaces of actions, labels and states, whose names may carry indices."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from rmlang.check.report import AlreadyReported
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, did_you_mean, error, spell_list
+from rmlang.diagnostics import RmlangError, did_you_mean, error, spell_list
 from rmlang.syntax.tree import Node
 
 
@@ -36,9 +36,8 @@ class Names:
     def declare(self, name: Name) -> None:
         family = self.families.setdefault(name.base, {})
         if name.indices in family:
-            raise duplicate(
-                f"{self.kind} `{name}`", name.node, self.declared[family[name.indices]].node
-            )
+            first = self.declared[family[name.indices]]
+            raise duplicate(f"{self.kind} `{name}`", name.node, first.node)
         family[name.indices] = len(self.declared)
         self.declared.append(name)
 
@@ -49,9 +48,8 @@ class Names:
         if name.base in self._doubtful:
             raise AlreadyReported
         message = f"{self.owner} has no {self.kind} `{name}`"
-        raise error(
-            f"unknown-{self.kind}", message, name.node.span, hint=hint or self.hint(name.base)
-        )
+        hint = hint or self.hint(name.base)
+        raise error(f"unknown-{self.kind}", message, name.node.span, hint=hint)
 
     def hint(self, base: str) -> str | None:
         if base in self.families:
@@ -68,10 +66,13 @@ class Names:
 
 
 def duplicate(what: str, second: Node, first: Node, hint: str | None = None) -> RmlangError:
-    notes = () if first is second else (Note(first.span, "first here"),)
-    if first is second:
-        hint = (
-            "each turn of the loop meets this again: give it an index, or move it out of the loop"
-        )
-    message = f"{what} is given twice"
-    return RmlangError([Diagnostic("duplicate", message, second.span, notes=notes, hint=hint)])
+    in_loop = "each turn of the loop meets this again: give it an index, or move it out of the loop"
+    hint, note = in_loop if first is second else hint, (first.span, "first here")
+    return error("duplicate", f"{what} is given twice", second.span, note=note, hint=hint)
+
+
+def require_distinct(kind: str, names: Iterable[Node]) -> None:
+    first: dict[str, Node] = {}
+    for name in names:
+        if first.setdefault(name.text, name) is not name:
+            raise duplicate(f"{kind} `{name.text}`", name, first[name.text])

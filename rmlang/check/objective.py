@@ -6,7 +6,7 @@ from rmlang.check.expressions import fixed
 from rmlang.check.imports import Files
 from rmlang.check.names import duplicate
 from rmlang.check.scope import Scope
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, Source, error
+from rmlang.diagnostics import Source, error
 from rmlang.ir.objective import Kind, Objective
 from rmlang.syntax.parser import canonical, parse
 from rmlang.syntax.tree import Node
@@ -35,15 +35,10 @@ def _agreed(statements: list[Node], scope: Scope) -> Objective:
     objective = _objective(first, scope)
     for other in others:
         if _objective(other, scope) != objective:
-            raise RmlangError([
-                Diagnostic(
-                    "objective-conflict",
-                    "two imports state different objectives",
-                    other.span,
-                    notes=(Note(first.span, "the other objective"),),
-                    hint="settle it with `objective ...` in the file that imports both",
-                )
-            ])  # fmt: skip
+            message = "two imports state different objectives"
+            note = first.span, "the other objective"
+            hint = "settle it with `objective ...` in the file that imports both"
+            raise error("objective-conflict", message, other.span, note=note, hint=hint)
     return objective
 
 

@@ -13,15 +13,7 @@ from rmlang.check.names import duplicate
 from rmlang.check.report import Lazy
 from rmlang.check.scope import Binding, Scope
 from rmlang.check.values import Items, Range, Value, describe, is_number, mismatch
-from rmlang.diagnostics import (
-    Diagnostic,
-    Note,
-    RmlangError,
-    Source,
-    did_you_mean,
-    error,
-    spell_list,
-)
+from rmlang.diagnostics import Diagnostic, Source, did_you_mean, error, spell_names
 from rmlang.ir.expressions import Constant, Enum
 from rmlang.logic.expression_text import value_text
 from rmlang.syntax.parser import canonical, parse
@@ -29,7 +21,7 @@ from rmlang.syntax.tree import Node
 
 
 def declare_params(files: Files, given: Mapping[str, object], scope: Scope) -> None:
-    report = scope.context.report
+    report = scope.report
     given = {unicodedata.normalize("NFC", str(name)): value for name, value in given.items()}
     declarations: dict[str, list[Node]] = {}
     for node in files.definitions("param"):
@@ -41,40 +33,27 @@ def declare_params(files: Files, given: Mapping[str, object], scope: Scope) -> N
             earlier.append(node)
     for text, nodes in declarations.items():
         winners = files.not_overridden(nodes)
-        compute = (
-            partial(_overridden, winners[0], given[text])
-            if text in given
-            else partial(_agreed, winners)
-        )
-        scope.declare(Binding("param", winners[0].name, Lazy(report, partial(compute, scope))))
-    for text in given:
-        if text not in declarations:
-            known = (
-                f"its params are {spell_list([f'`{n}`' for n in declarations])}"
-                if declarations
-                else None
-            )
-            message = f"{files.root.source.name} has no param `{text}`"
-            report.add(
-                Diagnostic("unknown-param", message, hint=did_you_mean(text, declarations) or known)
-            )
+        compute = partial(_agreed, winners, scope)
+        if text in given:
+            compute = partial(_overridden, winners[0], given[text], scope)
+        scope.declare(Binding("param", winners[0].name, Lazy(report, compute)))
+    for text in (text for text in given if text not in declarations):
+        known = f"its params are {spell_names(declarations)}" if declarations else None
+        hint = did_you_mean(text, declarations) or known
+        message = f"{files.root.source.name} has no param `{text}`"
+        report.add(Diagnostic("unknown-param", message, hint=hint))
 
 
 def _agreed(declarations: list[Node], scope: Scope) -> Value:
     first, *others = (node.children[1] for node in declarations)
-    value = _settled(value_of(first, scope), first, scope)
+    value = _evaluated(value_of(first, scope), first, scope)
     for other in others:
-        if as_json(_settled(value_of(other, scope), other, scope)) != as_json(value):
+        if as_json(_evaluated(value_of(other, scope), other, scope)) != as_json(value):
             name = declarations[0].name.text
-            raise RmlangError([
-                Diagnostic(
-                    "param-conflict",
-                    f"two imports give param `{name}` different values",
-                    other.span,
-                    notes=(Note(first.span, "the other value"),),
-                    hint=f"settle it with `param {name} = ...` in the file that imports both",
-                )
-            ])  # fmt: skip
+            message = f"two imports give param `{name}` different values"
+            note = first.span, "the other value"
+            hint = f"settle it with `param {name} = ...` in the file that imports both"
+            raise error("param-conflict", message, other.span, note=note, hint=hint)
     return value
 
 
@@ -84,7 +63,7 @@ def _overridden(declaration: Node, given: object, scope: Scope) -> Value:
     example = _leaf(default)
     text = _text(given, quoted=getattr(example, "type", None) == "cell")
     node = parse(canonical(Source(f"-p {name.text}", text)), "param_value").first
-    value = _settled(value_of(node, scope), node, scope)
+    value = _evaluated(value_of(node, scope), node, scope)
     kinds = _kind(default), _kind(value)
     if kinds[0] != kinds[1] and "empty" not in kinds:
         raise mismatch(f"{kinds[0]} like the default of `{name.text}`", value, node)
@@ -111,11 +90,8 @@ def _kind(value: Value) -> str:
         kind = "number"
     else:
         kind = "name" if isinstance(leaf.type, Enum) else describe(leaf).removeprefix("a ")
-    return (
-        f"a list of {kind}s"
-        if isinstance(value, Items | Range) and kind != "cell character"
-        else f"a {kind}"
-    )
+    is_list = isinstance(value, Items | Range) and kind != "cell character"
+    return f"a list of {kind}s" if is_list else f"a {kind}"
 
 
 def _text(given: object, quoted: bool) -> str:
@@ -131,14 +107,13 @@ def _text(given: object, quoted: bool) -> str:
     return f'"{text}"' if is_bare else text
 
 
-def _settled(value: Value, node: Node, scope: Scope) -> Value:
+def _evaluated(value: Value, node: Node, scope: Scope) -> Value:
     """A constant, or a list of them."""
     if isinstance(value, Items) and value.is_constant:
         return value
     if isinstance(value, Items | Range):
-        return Items(
-            [_settled(item, node, scope) for item in lists.items(value, node, scope)], node
-        )
+        listed = lists.items(value, node, scope)
+        return Items([_evaluated(item, node, scope) for item in listed], node)
     return Constant(constant(value, "a param", node, scope), value.type, value.span)
 
 
@@ -157,11 +132,8 @@ def param_values(scope: Scope) -> dict[str, Any]:
 
 def param_texts(given: Iterable[str], scope: Scope) -> dict[str, str]:
     """The values of these params as a spec would write them."""
-    texts = {}
-    for name in (unicodedata.normalize("NFC", str(name)) for name in given):
-        binding = scope.bindings[name]
-        texts[name] = _written(binding.get(binding.name))
-    return texts
+    bindings = (scope.bindings[unicodedata.normalize("NFC", str(name))] for name in given)
+    return {binding.name.text: _written(binding.get(binding.name)) for binding in bindings}
 
 
 def _written(value: Value) -> str:
@@ -176,12 +148,6 @@ def check_requirement(statement: Node, scope: Scope) -> None:
     if not fixed(condition, scope, "bool", "a requirement"):
         bindings = (scope.find(node.text) for node in condition.walk() if node.kind == "NAME")
         values = {b.name.text: as_json(b.get(b.name)) for b in bindings if b and b.kind == "param"}
-        witness = ", ".join(
-            f"{name} = {_text(value, False)[:200]}" for name, value in values.items()
-        )
-        raise error(
-            "requirement",
-            "the params do not meet this requirement",
-            condition.span,
-            witness=witness or None,
-        )
+        witness = ", ".join(f"{n} = {_text(value, False)[:200]}" for n, value in values.items())
+        message = "the params do not meet this requirement"
+        raise error("requirement", message, condition.span, witness=witness or None)

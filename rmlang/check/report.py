@@ -1,7 +1,6 @@
 """Collecting diagnostics, so that checking goes on after an error and says each thing once."""
 
 from collections.abc import Callable
-from types import TracebackType
 from typing import Generic, TypeVar
 
 from rmlang import limits
@@ -26,27 +25,21 @@ class Report:
         # A loop meets one mistake many times, so only the first of each code and place is kept.
         self._found: dict[tuple[str, Span | str], Diagnostic] = {}
         self.failed = False
-        self.definitions: list[tuple[object, Node]] = []  # being checked, each with its first use
+        self.definitions: dict[object, Node] = {}  # being checked, each with its first use
 
     def __enter__(self) -> None:
         return None
 
-    def __exit__(
-        self, kind: type | None, fault: BaseException | None, traceback: TracebackType | None
-    ) -> bool:
+    def __exit__(self, kind: type | None, fault: BaseException | None, traceback: object) -> bool:
         if isinstance(fault, RmlangError):
             self.add(*fault.diagnostics)
         return isinstance(fault, RmlangError | AlreadyReported)
 
     def add(self, *diagnostics: Diagnostic) -> None:
-        for diagnostic in diagnostics:
-            self._found.setdefault(
-                (diagnostic.code, diagnostic.span or diagnostic.message), diagnostic
-            )
-            self.failed |= diagnostic.severity == "error"
-            if diagnostic.code == "limit" or (
-                self.failed and len(self._found) >= limits.ERRORS_SHOWN
-            ):
+        for found in diagnostics:
+            self._found.setdefault((found.code, found.span or found.message), found)
+            self.failed |= found.severity == "error"
+            if found.code == "limit" or (self.failed and len(self._found) >= limits.ERRORS_SHOWN):
                 raise Abandoned
 
     def stop_if_failed(self) -> None:
@@ -67,34 +60,30 @@ class Report:
 class Lazy(Generic[T]):
     """A definition that is checked when first used, so that definitions may come in any order."""
 
-    __slots__ = ("_compute", "_report", "_state", "_value")
+    __slots__ = ("_compute", "_report", "_value")
 
     def __init__(self, report: Report, compute: Callable[[], T]) -> None:
         self._report = report
-        self._compute = compute
-        self._state = "waiting"
+        self._compute: Callable[[], T] | None = compute  # None once it has run
+        self._value: T | None = None
 
     @property
     def is_running(self) -> bool:
-        return self._state == "running"
+        return self in self._report.definitions
 
     def get(self, use: Node) -> T:
-        if self._state == "waiting":
-            self._state = "running"
-            self._report.definitions.append((self, use))
-            with self._report:
-                self._value: T = self._compute()
-                self._state = "done"
-            self._report.definitions.pop()
-            if self._state != "done":
-                self._state = "failed"
-        if self.is_running:
-            pending = self._report.definitions
-            since = [definition for definition, _ in pending].index(self)
-            names = [use, *(node for _, node in pending[since + 1 :]), use]
-            witness = " uses ".join(f"`{name.span.text}`" for name in names)
+        running = self._report.definitions
+        if self in running:
+            since = list(running.values())[list(running).index(self) + 1 :]
+            witness = " uses ".join(f"`{name.span.text}`" for name in (use, *since, use))
             message = f"`{use.span.text}` is defined in terms of itself"
             raise error("circular", message, use.span, witness=witness)
-        if self._state == "failed":
+        if self._compute:
+            running[self] = use
+            with self._report:
+                self._value = self._compute()
+            del running[self]
+            self._compute = None
+        if self._value is None:
             raise AlreadyReported
         return self._value

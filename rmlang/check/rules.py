@@ -1,15 +1,13 @@
 """A world's rules: their actions, outcomes and updates."""
 
-from collections.abc import Iterator
 from functools import lru_cache
 
-from rmlang.check.blocks import block_scope, unroll
-from rmlang.check.dependencies import constant, restrict
+from rmlang.check.blocks import block_scope, require_outcomes, unroll
+from rmlang.check.dependencies import constant
 from rmlang.check.enums import convert
 from rmlang.check.expressions import reading, spread_names, value_of
 from rmlang.check.moves import landing
 from rmlang.check.names import Names, duplicate
-from rmlang.check.report import AlreadyReported
 from rmlang.check.scope import Scope
 from rmlang.check.unknown_names import unknown_name
 from rmlang.check.values import single
@@ -24,14 +22,13 @@ _STEP = SOURCE | ACTION
 
 
 def check_rule(node: Node, scope: Scope, actions: tuple[Names, Enum]) -> Rule:
-    report = scope.context.report
     chosen: list[int] = []
     for name in node.first.children:
-        with report:
+        with scope.report:
             chosen += _actions(name, scope, *actions)
     condition = None
     if when := node.part("when"):
-        with report:
+        with scope.report:
             condition = reading(when, scope, "bool", _STEP, "a rule's condition")
     is_any = node.first.kind == "any"
     numbers = _every(len(actions[1].members)) if is_any else tuple(dict.fromkeys(chosen))
@@ -58,53 +55,38 @@ def _actions(node: Node, scope: Scope, names: Names, action_type: Enum) -> list[
 
 
 def _outcomes(rule: Node, scope: Scope) -> tuple[Outcome, ...]:
-    block = rule.children[-1]
-    report = scope.context.report
-    scope = block_scope(block, scope)
-    outcomes, remainder = [], []
-    lone: Node | None = None
-    count = 0
-    for node, inner in unroll(block.children, scope):
-        count += 1
+    """In the order of the text, but with that of `else` last."""
+    block, outcomes, nodes = rule.children[-1], [], []
+    for node, inner in unroll(block.children, block_scope(block, scope)):
         probability = None
         if node.kind == "outcome":
-            with report:
+            with scope.report:
                 probability = reading(node.first, inner, "number", _STEP, "a probability")
         updates = node if node.kind == "updates" else node.children[-1]
-        outcome = Outcome(probability, check_updates(updates, inner, _STEP), node.span)
-        if node.kind == "remainder":
-            remainder.append((node, outcome))
-        else:
-            outcomes.append(outcome)
-            lone = node if node.kind == "updates" else lone
-    if remainder[1:]:
-        raise duplicate("`else`", remainder[1][0], remainder[0][0])
-    if lone and count > 1:
+        outcomes.append(Outcome(probability, check_updates(updates, inner, _STEP), node.span))
+        nodes.append(node)
+    require_outcomes(nodes, block, scope)
+    if not nodes:
+        hint = "`{ stay }` changes nothing"
+        raise error("no-outcome", "this rule has no outcome", rule.head, hint=hint)
+    if nodes[1:] and (bare := [node for node in nodes if node.kind == "updates"]):
+        message = "one outcome of several needs a probability"
         hint = "put `0.5:` or `else:` before it; updates that happen together are joined by commas"
-        raise error(
-            "no-probability", "one outcome of several needs a probability", lone.span, hint=hint
-        )
-    if not count:
-        if block.children and report.failed:
-            raise AlreadyReported
-        raise error(
-            "no-outcome", "this rule has no outcome", rule.head, hint="`{ stay }` changes nothing"
-        )
-    return (*outcomes, *(outcome for _, outcome in remainder))
+        raise error("no-probability", message, bare[-1].span, hint=hint)
+    return tuple(sorted(outcomes, key=lambda outcome: outcome.probability is None))
 
 
 def check_updates(node: Node, scope: Scope, allowed: int) -> tuple[Update, ...]:
     """The updates of a rule's outcome or of an edge. `allowed` is what they may read."""
     updates: dict[int, tuple[Update, Node]] = {}
     for part in node.children:
-        with scope.context.report:
+        with scope.report:
             is_move = part.kind == "move"
             for update in _move(part, scope) if is_move else [_assignment(part, scope, allowed)]:
                 if update.variable in updates:
                     first = updates[update.variable][1]
-                    hint = (
-                        "`move` sets `row` and `col`" if "move" in (part.kind, first.kind) else None
-                    )
+                    has_move = is_move or first.kind == "move"
+                    hint = "`move` sets `row` and `col`" if has_move else None
                     raise duplicate("the next value of this variable", part, first, hint)
                 updates[update.variable] = (update, part)
     return tuple(update for update, _ in updates.values())
@@ -125,19 +107,13 @@ def _assignment(node: Node, scope: Scope, allowed: int) -> Update:
         raise error("not-a-variable", f"{what}, so it cannot be updated", name.span, hint=hint)
     if allowed == MACHINE and not variable.of_machine:
         message = f"`{name.text}` is the world's, so a machine cannot update it"
-        raise error(
-            "not-a-variable", message, name.span, hint="give the machine a `var` of its own"
-        )
-    value = assigned_value(definition, variable.type, scope)
-    return Update(
-        variable.variable, restrict(value, allowed, "an update", definition, scope), node.span
-    )
+        hint = "give the machine a `var` of its own"
+        raise error("not-a-variable", message, name.span, hint=hint)
+    value = assigned_value(definition, variable.type, scope, allowed, "an update")
+    return Update(variable.variable, value, node.span)
 
 
-def _move(node: Node, scope: Scope) -> Iterator[Update]:
-    argument = node.first
-    direction = restrict(
-        assigned_value(argument, DIRECTION, scope), _STEP, "a move", argument, scope
-    )
-    for variable, value in landing(direction, node, scope).coordinates.items():
-        yield Update(variable, value, node.span)
+def _move(node: Node, scope: Scope) -> list[Update]:
+    direction = assigned_value(node.first, DIRECTION, scope, _STEP, "a move")
+    grid, row, column, _ = landing(direction, node, scope)
+    return [Update(grid.row, row, node.span), Update(grid.col, column, node.span)]

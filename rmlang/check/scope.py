@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
-from attrs import define, evolve
+from attrs import define
 
 from rmlang import limits
 from rmlang.check.names import Names
 from rmlang.check.report import AlreadyReported, Lazy, Report
 from rmlang.check.values import Value
-from rmlang.diagnostics import Diagnostic, Note, RmlangError
+from rmlang.diagnostics import Note, RmlangError, error
 from rmlang.ir.expressions import Enum, Expression
 from rmlang.ir.world import Grid
 from rmlang.syntax.tree import Node
@@ -41,13 +41,9 @@ class Definition:
         try:
             yield
         except RmlangError as fault:
-            first, *others = fault.diagnostics
-            span = first.span
-            is_within = span and span.source is use.source and use.start <= span.start < use.end
-            if first.notes or is_within:
+            if fault.diagnostics[0].notes or use.encloses(fault.diagnostics[0].span):
                 raise
-            noted = evolve(first, notes=(Note(use.span, "it is used here"),))
-            raise RmlangError([noted, *others]) from None
+            raise fault.amended(notes=(Note(use.span, "it is used here"),)) from None
         finally:
             context.open_uses.pop()
 
@@ -66,7 +62,7 @@ class Binding(NamedTuple):
         return None if isinstance(self.value, Lazy) and self.value.is_running else self.get(use)
 
 
-def _lost() -> Value:
+def _declared_twice() -> Value:
     """The value of a name that is declared twice, which has been reported."""
     raise AlreadyReported
 
@@ -94,10 +90,10 @@ class Context:
 class Scope:
     """The names that one block declares, within those of the blocks around it."""
 
-    __slots__ = ("bindings", "context", "depth", "parent", "repeats")
+    __slots__ = ("bindings", "context", "depth", "parent", "repeats", "report")
 
     def __init__(self, context: Context, parent: "Scope | None" = None, repeats: int = 1) -> None:
-        self.context = context
+        self.context, self.report = context, context.report
         self.parent = parent
         self.depth: int = parent.depth + 1 if parent else 0
         self.repeats = repeats  # its statements are sure to be met at least so many times
@@ -131,16 +127,11 @@ class Scope:
     def declare(self, binding: Binding) -> None:
         name = binding.name
         if earlier := self.find(name.text):
-            self.bindings[name.text] = binding._replace(value=Lazy(self.context.report, _lost))
-            raise RmlangError([
-                Diagnostic(
-                    "duplicate",
-                    f"`{name.text}` is already the name of a {earlier.kind}",
-                    name.span,
-                    notes=(Note(earlier.name.span, "declared here"),),
-                    hint="params, lets, variables and loop indices all need different names",
-                )
-            ])  # fmt: skip
+            self.bindings[name.text] = binding._replace(value=Lazy(self.report, _declared_twice))
+            message = f"`{name.text}` is already the name of a {earlier.kind}"
+            note = earlier.name.span, "declared here"
+            hint = "params, lets, variables and loop indices all need different names"
+            raise error("duplicate", message, name.span, note=note, hint=hint)
         self.bindings[name.text] = binding
 
     def expand(self, count: int, at: Node, repeats: int = 1) -> None:

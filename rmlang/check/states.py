@@ -26,10 +26,7 @@ class Part(NamedTuple):
 
     def spelt(self, scope: Scope, variables: Mapping[str, Variable]) -> str:
         """Its spelling. A value is checked against its variable, if that is among `variables`."""
-        texts = (
-            (name, _value_text(node, scope, variables.get(name)))
-            for name, node in self.values.items()
-        )
+        texts = ((n, _value_text(node, scope, variables.get(n))) for n, node in self.values.items())
         return with_values(str(self.state), texts)
 
 
@@ -70,7 +67,7 @@ def _part(node: Node, scope: Scope) -> Part:
 
 def _value_text(node: Node, scope: Scope, variable: Variable | None) -> str:
     if variable:
-        value = assigned_value(node, variable.type, scope)
+        value = assigned_value(node, variable.type, scope, 0, _PLACE)
     elif node.kind == "NAME" and not scope.find(node.text):
         return node.text  # a member of an enum, in a machine that has been unfolded
     else:

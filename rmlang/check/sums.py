@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from rmlang import limits
 from rmlang.check.imports import Files
 from rmlang.check.names import duplicate
-from rmlang.diagnostics import did_you_mean, error, spell_list
+from rmlang.diagnostics import did_you_mean, error, spell_names
 from rmlang.syntax.tree import Node
 
 
@@ -28,10 +28,10 @@ def parts_of(machine: Node, files: Files, within: Sequence[Node] = ()) -> list[N
     return found
 
 
-def summed(machines: Sequence[Node], files: Files) -> set[Node]:
-    """The machines, and the sums, that are a part of one of these."""
+def summed(files: Files) -> set[Node]:
+    """The machines, and the sums, that are a part of one of the spec's machines."""
     found: set[Node] = set()
-    for machine in machines:
+    for machine in files.not_overridden(files.definitions("machine")):
         parts_of(machine, files)  # which refuses a cycle
         if parts := machine.find("parts"):
             found |= {_named(use, files) for use in parts.children if use.kind == "NAME"}
@@ -46,7 +46,7 @@ def _named(use: Node, files: Files) -> Node:
         raise duplicate(f"machine `{use.text}`", named[1].name, named[0].name)
     if not named:
         names = [node.name.text for node in visible]
-        known = f"the machines are {spell_list([f'`{name}`' for name in names])}"
+        known = f"the machines are {spell_names(names)}"
         message = f"there is no machine `{use.text}`"
         raise error("unknown-name", message, use.span, hint=did_you_mean(use.text, names) or known)
     return named[0]

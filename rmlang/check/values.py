@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 
 from rmlang import limits
-from rmlang.diagnostics import RmlangError, error, spell_list
+from rmlang.diagnostics import RmlangError, error, spell_names
 from rmlang.ir.evaluate import folded
 from rmlang.ir.expressions import (
     DIRECTION,
@@ -20,6 +20,8 @@ from rmlang.ir.expressions import (
     Type,
 )
 from rmlang.syntax.tree import Node
+
+Table: TypeAlias = np.ndarray[Any, Any]
 
 
 class Range(NamedTuple):
@@ -43,7 +45,7 @@ class Items:
         limits.NESTING.require(self.depth, "this list", at.span)
 
     @cached_property
-    def table(self) -> np.ndarray[Any, Any] | None:
+    def table(self) -> Table | None:
         """The items as an array, if they are constant numbers in rows of one length."""
         if not self.values or self.depth > 8:
             return None
@@ -81,7 +83,7 @@ def describe_type(kind: Type | Wanted) -> str:
         return _NAMES[kind]
     if kind is DIRECTION:
         return "a direction"
-    members = spell_list([f"`{member}`" for member in kind.members[:20]], "or")
+    members = spell_names(kind.members[:20], "or")
     return members if len(kind.members) == 1 else f"one of {members}"
 
 
@@ -92,11 +94,8 @@ def describe(value: Value) -> str:
 
 
 def mismatch(wanted: str, value: Value, node: Node, hint: str | None = None) -> RmlangError:
-    found = (
-        "text of another length"
-        if node.kind == "STRING" and isinstance(value, Items)
-        else describe(value)
-    )
+    is_text = node.kind == "STRING" and isinstance(value, Items)
+    found = "text of another length" if is_text else describe(value)
     return error("type", f"expected {wanted}, but this is {found}", node.span, hint=hint)
 
 
@@ -145,10 +144,6 @@ def apply(operator: Operator, operands: Sequence[Expression], kind: Type, at: No
 
 
 def look_up(
-    table: np.ndarray[Any, Any],
-    indices: Sequence[Expression],
-    kind: Type,
-    at: Node,
-    missing: str | None = None,
+    table: Table, indices: Sequence[Expression], kind: Type, at: Node, missing: str | None = None
 ) -> Expression:
     return folded(Lookup(table, tuple(indices), kind, at.span, missing))

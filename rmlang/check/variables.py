@@ -1,17 +1,19 @@
 """The variables of a world or of a machine, and the start of a world."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
-from rmlang.check.dependencies import constant
+from rmlang.check.dependencies import restrict
 from rmlang.check.enums import convert
 from rmlang.check.expressions import reading, value_of
-from rmlang.check.lists import bounds
+from rmlang.check.lists import integers
 from rmlang.check.maps import read_map
 from rmlang.check.names import duplicate
 from rmlang.check.report import Lazy, Report
 from rmlang.check.scope import Binding, Scope
 from rmlang.check.values import Range, Value, mismatch, single
-from rmlang.diagnostics import Diagnostic, Source, Span, error, spell_list
+from rmlang.diagnostics import Diagnostic, Source, Span, error, spell_names, warning
+from rmlang.ir.evaluate import constant_value
 from rmlang.ir.expressions import Enum, Expression, Lookup, Read, Type
 from rmlang.ir.walk import SOURCE, nodes
 from rmlang.ir.world import Grid, Variable
@@ -33,7 +35,7 @@ class Variables:
         self._pending: list[Callable[[], Variable]] = []
         self._grid_node: Node | None = None
         for statement in statements:
-            with scope.context.report:
+            with scope.report:
                 if statement.kind == "var":
                     self._declare(statement)
                 elif statement.kind == "grid" and read:
@@ -46,7 +48,7 @@ class Variables:
     def check(self) -> list[Variable]:
         variables = []
         for build in self._pending:
-            with self._scope.context.report:
+            with self._scope.report:
                 variables.append(build())
         return variables
 
@@ -83,8 +85,8 @@ class Variables:
             raise error("initial-value", f"`{name.text}` needs a first value", name.span, hint=hint)
         initial = None
         for node in given:
-            value = assigned_value(node, kind, self._scope)
-            initial = int(constant(value, "a variable's first value", node, self._scope))
+            value = assigned_value(node, kind, self._scope, 0, "a variable's first value")
+            initial = int(constant_value(value))
             if not low <= initial <= high:
                 message = f"`{name.text}` starts at {initial}, outside its range {low}..{high}"
                 raise error("initial-value", message, node.span)
@@ -97,32 +99,27 @@ class Variables:
         value = value_of(domain, self._scope)
         if not isinstance(value, Range):
             raise mismatch("a range", value, domain, forms)
-        low, high = bounds(value, domain, self._scope)
+        numbers = integers(value, domain, self._scope)
+        low, high = numbers.start, numbers.stop - 1
         if low > high:
             raise error("empty-range", f"the range {low}..{high} holds no value", domain.span)
         return low, high
 
     def _declare_grid(self, statement: Node, read: ReadFile) -> None:
-        word = _keyword(statement, "grid")
+        word, report = _keyword(statement, "grid"), self._scope.report
         if self._grid_node:
             raise duplicate("the grid", word, self._grid_node)
-        first = len(self._pending)
-        report = self._scope.context.report
-        grid = self._scope.context.grid = Lazy(
-            report, lambda: _grid(statement, first, read, report)
+        grid = Lazy(report, partial(_grid, statement, self.count, read, report))
+        self._grid_node, self._scope.context.grid = word, grid
+
+        def coordinate(name: str, axis: int) -> Variable:
+            return Variable(name, "int", 0, grid.get(word).cells.shape[axis] - 1, None, word.span)
+
+        row = self._add(_keyword(statement, "row"), "int", partial(coordinate, "row", 0))
+        column = self._add(_keyword(statement, "col"), "int", partial(coordinate, "col", 1))
+        cell: Lazy[Value] = Lazy(
+            report, lambda: Lookup(grid.get(word).cells, (row, column), "cell")
         )
-        self._grid_node = word
-
-        def coordinate(name: str, axis: int) -> Read:
-            def variable() -> Variable:
-                return Variable(
-                    name, "int", 0, grid.get(word).cells.shape[axis] - 1, None, word.span
-                )
-
-            return self._add(_keyword(statement, name), "int", variable)
-
-        place = (coordinate("row", 0), coordinate("col", 1))
-        cell: Lazy[Value] = Lazy(report, lambda: Lookup(grid.get(word).cells, place, "cell"))
         self._scope.declare(Binding("variable", _keyword(statement, "cell"), cell))
 
 
@@ -143,22 +140,20 @@ def _grid(statement: Node, row_variable: int, read: ReadFile, report: Report) ->
     return read_map(place, walls.string if walls else "#", is_thin, row_variable, report)
 
 
-def assigned_value(node: Node, kind: Type, scope: Scope) -> Expression:
-    value = value_of(node, scope, kind if isinstance(kind, Enum) else None)
-    return convert(single(value, node), kind, node)
+def assigned_value(node: Node, kind: Type, scope: Scope, allowed: int, place: str) -> Expression:
+    """A value for a variable of this type. It may read only what is `allowed` in its `place`."""
+    value = single(value_of(node, scope, kind if isinstance(kind, Enum) else None), node)
+    return restrict(convert(value, kind, node), allowed, place, node, scope)
 
 
 def check_start(world: Node, variables: Sequence[Variable], scope: Scope) -> Expression | None:
-    report = scope.context.report
     starts = [node for node in world.statements if node.kind == "start"]
     if starts[1:]:
         raise duplicate("the start", starts[1], starts[0], "join the conditions with `and` or `or`")
-    free = [
-        (number, variable) for number, variable in enumerate(variables) if variable.initial is None
-    ]
+    free = {n: variable for n, variable in enumerate(variables) if variable.initial is None}
     if not starts:
         if free:
-            names = spell_list([f"`{variable.name}`" for _, variable in free])
+            names = spell_names(variable.name for variable in free.values())
             message = f"world `{world.name.text}` gives no start for {names}"
             example = '`start cell == "A"`' if scope.find("cell") else "`start CONDITION`"
             hint = f"add {example}, or values as in `var x: 0..9 = 0`; `start true` is anywhere"
@@ -167,8 +162,8 @@ def check_start(world: Node, variables: Sequence[Variable], scope: Scope) -> Exp
     node = starts[0].first
     condition = reading(node, scope, "bool", SOURCE, "the start")
     mentioned = {part.variable for part in nodes([condition]) if isinstance(part, Read)}
-    if node.kind != "true" and not report.failed:
-        report.add(*(_free_start(variable) for number, variable in free if number not in mentioned))
+    if node.kind != "true" and not scope.report.failed:
+        scope.report.add(*(_free_start(free[n]) for n in free if n not in mentioned))
     return condition
 
 
@@ -177,10 +172,6 @@ def _free_start(variable: Variable) -> Diagnostic:
     values = "(false, true)" if kind == "bool" else f"{variable.low}..{variable.high}"
     if isinstance(kind, Enum):
         values = f"({', '.join(kind.members)})"
-    return Diagnostic(
-        "free-start",
-        f"`{name}` starts at any of its values, since `start` does not mention it",
-        variable.span,
-        hint=f"give it one value, or say that this is meant with `and {name} in {values}`",
-        severity="warning",
-    )
+    message = f"`{name}` starts at any of its values, since `start` does not mention it"
+    hint = f"give it one value, or say that this is meant with `and {name} in {values}`"
+    return warning("free-start", message, variable.span, hint=hint)

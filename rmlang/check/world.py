@@ -50,7 +50,7 @@ class WorldChecker:
 
     def check(self) -> World | None:
         """The world, if it has no error."""
-        report = self._scope.context.report
+        report = self._scope.report
         require_expandable(self._statements, self._scope)
         rules: list[Rule] = []
         labels: list[Label] = []

@@ -10,7 +10,7 @@ from attrs import evolve
 from rmlang.ir.evaluate import Number, folded, value_at
 from rmlang.ir.expressions import Apply, Constant, Enum, Expression, Lookup, Read
 from rmlang.ir.vectorised import Evaluator
-from rmlang.ir.walk import Visit, fold, nodes, operands, visit_operands, with_operands
+from rmlang.ir.walk import Visit, fold, nodes, rebuilt
 from rmlang.ir.world import Variable
 
 Valuation = tuple[int, ...]
@@ -68,10 +68,9 @@ def substituted(expression: Expression, valuation: Valuation) -> Expression:
     def visit(node: Expression) -> Visit[Expression]:
         if isinstance(node, Read) and node.of_machine:
             return Constant(value_at(node, valuation, 0, ()), node.type, node.span)
-        parts: list[Expression] = yield from visit_operands(node)
-        if tuple(parts) == operands(node):
+        original, node = node, (yield from rebuilt(node))
+        if node is original:
             return node
-        node = with_operands(node, parts)
         node = _simplified(node) if isinstance(node, Apply) else node
         return folded(node) if isinstance(node, Apply | Lookup) else node
 

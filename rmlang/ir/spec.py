@@ -31,24 +31,16 @@ class Property:
 
 
 @frozen
-class ExpectedGain:
-    """`gain G [within E]`. Without `within`, the way that G is written sets the tolerance."""
+class ExpectedFigure:
+    """`gain G [within E]`, or `value V [within E]` for the optimal value under the objective."""
 
-    gain: float
-    tolerance: float
+    kind: str  # "gain" or "value"
+    amount: float
+    tolerance: float  # without `within`, it depends on how the amount is written
     span: Span
 
 
-@frozen
-class ExpectedValue:
-    """`value V [within E]`: the optimal value under the objective, with a tolerance as a gain's."""
-
-    value: float
-    tolerance: float
-    span: Span
-
-
-Claim: TypeAlias = TraceStep | Property | ExpectedGain | ExpectedValue
+Claim: TypeAlias = TraceStep | Property | ExpectedFigure
 
 
 @frozen

@@ -30,10 +30,12 @@ def visit_operands(node: Expression) -> Generator[Expression, T, list[T]]:
     return results
 
 
-def with_operands(node: Expression, new: Iterable[Expression]) -> Expression:
-    if isinstance(node, Apply):
-        return evolve(node, operands=tuple(new))
-    return evolve(node, indices=tuple(new)) if isinstance(node, Lookup) else node
+def rebuilt(node: Expression) -> Visit[Expression]:
+    """For `yield from`: the node with its operands' results in their place, if any differs."""
+    new: tuple[Expression, ...] = tuple((yield from visit_operands(node)))
+    if isinstance(node, Apply) and new != node.operands:
+        return evolve(node, operands=new)
+    return evolve(node, indices=new) if isinstance(node, Lookup) and new != node.indices else node
 
 
 def fold(

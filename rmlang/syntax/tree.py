@@ -61,6 +61,9 @@ class Node:
         """What stands between the quotes of a STRING."""
         return self.text[1:-1]
 
+    def encloses(self, span: Span | None) -> bool:
+        return bool(span and span.source is self.source and self.start <= span.start < self.end)
+
     def find(self, kind: str) -> "Node | None":
         """The first child of a kind."""
         for child in self.children:

@@ -1,14 +1,14 @@
 """Running the tests that a spec carries."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from attrs import evolve
 
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span, error, spell_list
+from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span, error, spell_list, spell_names
 from rmlang.ir.machine import Edge
-from rmlang.ir.spec import ExpectedGain, ExpectedValue, Property, Spec, Test, TraceStep
+from rmlang.ir.spec import ExpectedFigure, Property, Spec, Test, TraceStep
 from rmlang.ir.state_names import covers
 from rmlang.logic.printing import step_text, trace_text
 from rmlang.verify.properties import TraceItem, counterexample
@@ -33,37 +33,34 @@ def run_tests(spec: Spec, solving: Solving | None) -> list[TestResult]:
 class _Tester:
     def __init__(self, stepper: Stepper, solving: Solving | None) -> None:
         self._stepper, self._machine, self._solving = stepper, stepper.machine, solving
-        self._task = solving.task if solving else None
+        self._world = solving.task.world if solving else None
         self._warnings: tuple[Diagnostic, ...] = ()
 
     def run(self, test: Test) -> TestResult:
         if not test.applies:
             return TestResult(test.name, "skipped")
-        failures = []
+        failures, title = [], f'test "{test.name}"'
         try:
             for found in self._failures(test):
-                failures.append(evolve(found, message=f'test "{test.name}" fails: {found.message}'))
+                failures.append(evolve(found, message=f"{title} fails: {found.message}"))
         except RmlangError as fault:
+            notes = (Note(test.span, "in this test"),)
             for cause in fault.diagnostics:
-                message = f'test "{test.name}" cannot run: {cause.message}'
-                failures.append(
-                    evolve(cause, message=message, notes=(Note(test.span, "in this test"),))
-                )
-        return TestResult(
-            test.name, "failed" if failures else "passed", tuple(failures), self._warnings
-        )
+                message = f"{title} cannot run: {cause.message}"
+                failures.append(evolve(cause, message=message, notes=notes))
+        status: Literal["failed", "passed"] = "failed" if failures else "passed"
+        return TestResult(test.name, status, tuple(failures), self._warnings)
 
     def _failures(self, test: Test) -> Iterator[Diagnostic]:
         yield from self._trace([claim for claim in test.claims if isinstance(claim, TraceStep)])
         shown: set[Span] = set()  # a loop's claims share a place, and one failure tells enough
         for claim in test.claims:
-            if not isinstance(claim, TraceStep) and claim.span not in shown:
-                check = (
-                    self._property(claim) if isinstance(claim, Property) else self._figure(claim)
-                )
-                for failure in check:
-                    shown.add(claim.span)
-                    yield failure
+            if isinstance(claim, TraceStep) or claim.span in shown:
+                continue
+            failure = self._property(claim) if isinstance(claim, Property) else self._figure(claim)
+            if failure:
+                shown.add(claim.span)
+                yield failure
 
     def _trace(self, steps: list[TraceStep]) -> Iterator[Diagnostic]:
         """The trace's first failure, if any. The steps after it would start in the wrong state."""
@@ -72,7 +69,7 @@ class _Tester:
             labels = frozenset(step.labels)
             self._stepper.require_allowed(labels, step.span)
             edge = self._stepper.edge(state, labels)
-            outcomes, cause = self._meant(step, state, edge)
+            outcomes, cause = self._fitting(step, state, edge)
             trace.append(TraceItem(step.labels, outcomes[0]))
             if cause:
                 notes = tuple(Note(span, "the step takes this edge") for span in self._places(edge))
@@ -83,13 +80,11 @@ class _Tester:
             state, *others = {self._resumed(target) for target in targets}
             if others and count < len(steps):
                 names = [self._machine.state_name(target) for target in dict.fromkeys(targets)]
-                message = (
-                    f"step {count} may leave the machine in {_either(f'`{n}`' for n in names)}"
-                )
+                message = f"step {count} may leave the machine in {spell_names(names, 'or')}"
                 hint = f"say which outcome the trace takes: `{step_text(labels, names[0])}`"
                 raise error("open-outcome", message, step.span, hint=hint)
 
-    def _meant(
+    def _fitting(
         self, step: TraceStep, state: int, edge: Edge | None
     ) -> tuple[Sequence[Edge | None], str | None]:
         """The outcomes that fit a step's state and reward. If none does, the nearest, and why."""
@@ -97,14 +92,14 @@ class _Tester:
         if step.state:
             names = {o: self._machine.state_name(o.target if o else state) for o in outcomes}
             if not (fitting := [o for o in outcomes if covers(step.state, names[o])]):
-                found = _either(f"`{name}`" for name in names.values())
+                found = spell_names(dict.fromkeys(names.values()), "or")
                 return outcomes, f"leaves the machine in {found}, not `{step.state}`"
             outcomes = fitting
         if step.reward is not None:
             paid = {o: self._stepper.move(state, frozenset(step.labels), o).mean for o in outcomes}
             fitting = [o for o in outcomes if same_reward(paid[o], step.reward, self._rewards)]
             if not fitting:
-                found = _either(f"{mean:.13g}" for mean in paid.values())
+                found = spell_list([*dict.fromkeys(f"{mean:.13g}" for mean in paid.values())], "or")
                 return outcomes, f"pays {found}, not {step.reward:.13g}"
             outcomes = fitting
         return outcomes, None
@@ -122,42 +117,35 @@ class _Tester:
         written = (e for e in edge.origins or (edge,) if isinstance(e, Edge) and e not in generated)
         return list(dict.fromkeys(edge.span for edge in written if edge.span))
 
-    def _property(self, claim: Property) -> Iterator[Diagnostic]:
-        trace = counterexample(
-            self._machine, claim.formula, self._task.world if self._task else None
-        )
-        if trace is not None:
-            together = next((sorted(labels) for labels, _ in trace if len(labels) > 1), [])
-            hint = None
-            if together:
-                pair = f"`{together[0]}` and `{together[1]}`"
-                hint = f"if {pair} never hold together, declare them as `exclusive labels`"
-            steps = "1 step" if len(trace) == 1 else f"{len(trace):,} steps"
-            witness = self._trace_text(trace, "a shortest counterexample")
-            cause = f"a trace of {steps} breaks this property"
-            yield Diagnostic("failed-test", cause, claim.span, witness=witness, hint=hint)
+    def _property(self, claim: Property) -> Diagnostic | None:
+        trace = counterexample(self._machine, claim.formula, self._world)
+        if trace is None:
+            return None
+        pair = next((spell_names(sorted(labels)[:2]) for labels, _ in trace if labels[1:]), None)
+        hint = pair and f"if {pair} never hold together, declare them as `exclusive labels`"
+        steps = "1 step" if len(trace) == 1 else f"{len(trace):,} steps"
+        witness = self._trace_text(trace, "a shortest counterexample")
+        cause = f"a trace of {steps} breaks this property"
+        return Diagnostic("failed-test", cause, claim.span, witness=witness, hint=hint)
 
-    def _figure(self, claim: ExpectedGain | ExpectedValue) -> Iterator[Diagnostic]:
-        is_gain, solving = isinstance(claim, ExpectedGain), self._solving
-        name = "gain" if is_gain else "value"
+    def _figure(self, claim: ExpectedFigure) -> Diagnostic | None:
+        name, is_gain, solving = claim.kind, claim.kind == "gain", self._solving
         if solving is None:
-            yield Diagnostic(
-                "failed-test", f"a {name} needs a world, and there is none", claim.span
-            )
-            return
-        expected = claim.gain if isinstance(claim, ExpectedGain) else claim.value
+            cause = f"a {name} needs a world, and there is none"
+            return Diagnostic("failed-test", cause, claim.span)
         found = solving.average.gain if is_gain else solving.optimum.value
         is_average = solving.objective.kind == "average"
         if is_average:
             self._warnings = solving.optimum.warnings
-        rounding = self._rounding(found, is_sum=not (is_gain or is_average))
-        if not (gap := abs(found - expected)) <= claim.tolerance + rounding:
-            name += "" if is_gain else f" under `{solving.objective}`"
-            cause = f"the optimal {name} is {found:.10g}, not {expected:.10g}"
-            witness = f"they differ by {gap:.3g}, and the test allows {claim.tolerance:.3g}"
-            is_near = gap < 0.1 * abs(found)
-            hint = "if it is rounded, add a tolerance, as in `within 1e-3`" if is_near else None
-            yield Diagnostic("failed-test", cause, claim.span, witness=witness, hint=hint)
+        gap = abs(found - claim.amount)
+        if gap <= claim.tolerance + self._rounding(found, is_sum=not (is_gain or is_average)):
+            return None
+        name += "" if is_gain else f" under `{solving.objective}`"
+        cause = f"the optimal {name} is {found:.10g}, not {claim.amount:.10g}"
+        witness = f"they differ by {gap:.3g}, and the test allows {claim.tolerance:.3g}"
+        is_near = gap < 0.1 * abs(found)
+        hint = "if it is rounded, add a tolerance, as in `within 1e-3`" if is_near else None
+        return Diagnostic("failed-test", cause, claim.span, witness=witness, hint=hint)
 
     def _rounding(self, found: float, is_sum: bool) -> float:
         """How far floating point may move a figure. Where rewards and costs cancel, that is more.
@@ -169,7 +157,7 @@ class _Tester:
 
     @cached_property
     def _rewards(self) -> MeanRange:
-        return reward_range(self._machine, self._task.world if self._task else None)
+        return reward_range(self._machine, self._world)
 
     def _trace_text(self, trace: Sequence[TraceItem], title: str) -> str:
         """What the machine does on a trace, in lines that can be pasted into a test."""
@@ -185,7 +173,3 @@ class _Tester:
             lines.append(step_text(labels, self._machine.state_name(target)) + paid)
             state = self._resumed(target)
         return trace_text(title, self._machine.states[0], lines)
-
-
-def _either(texts: Iterable[str]) -> str:
-    return spell_list(list(dict.fromkeys(texts)), "or")

@@ -3,7 +3,6 @@ import pytest
 from rmlang.check.loader import load
 from rmlang.diagnostics import RmlangError, Source
 from rmlang.ir.objective import AVERAGE, TOTAL, Objective
-from rmlang.ir.spec import ExpectedValue
 from tests.check.specs import codes, errors, loaded
 
 MACHINE = "\nmachine M { states a }"
@@ -63,6 +62,6 @@ def test_it_is_inherited_as_a_param_is(tmp_path):
 
 def test_a_value_claim_has_the_tolerances_of_a_gain():
     (test,) = loaded('test "t" { value -13 within 0.5; value 0.0879 }' + MACHINE).tests
-    assert {type(claim) for claim in test.claims} == {ExpectedValue}
-    assert [claim.value for claim in test.claims] == [-13, 0.0879]
+    assert {claim.kind for claim in test.claims} == {"value"}
+    assert [claim.amount for claim in test.claims] == [-13, 0.0879]
     assert [claim.tolerance for claim in test.claims] == pytest.approx([0.5, 5e-5])
