@@ -115,9 +115,8 @@ def _place_as_json(span: Span | None) -> dict[str, Any]:
     if span is None:
         return dict.fromkeys(keys)
     end = Span(span.source, span.end, span.end)
-    return dict(
-        zip(keys, (span.source.name, span.line, span.column, end.line, end.column), strict=True)
-    )
+    values = span.source.name, span.line, span.column, end.line, end.column
+    return dict(zip(keys, values, strict=True))
 
 
 def _visible(text: str) -> str:
@@ -204,6 +203,10 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
         if is_abbreviation or SequenceMatcher(None, guess, typed).ratio() >= least:
             return f"did you mean `{spellings[guess]}`?"
     return None
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def spell_list(items: Sequence[str], conjunction: str = "and", most: int = 8) -> str:

@@ -7,11 +7,11 @@ import os
 import sys
 import threading
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
-from rmlang.diagnostics import RmlangError
+from rmlang.diagnostics import BAD_OPTION, RmlangError
 from rmlang.version import __version__
 
 # Each is the `command` of the module `rmlang.cli.<name>_command`, loaded only when it is used.
@@ -19,7 +19,7 @@ _COMMANDS = (
     "new", "specs", "check", "compile", "learn", "learners", "table", "plot", "report",
     "draw", "simulate", "expand", "diff", "import", "export", "precompile",
 )  # fmt: skip
-_INTERRUPTED = 130
+_MISUSE, _INTERRUPTED = 2, 130  # exit statuses
 
 
 class _Commands(click.Group):
@@ -58,36 +58,37 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except RmlangError as fault:
+            if fault.diagnostics[0].code == BAD_OPTION:
+                _fail(_MISUSE, fault.diagnostics[0].message)
             show_diagnostics(fault.diagnostics)
             sys.exit(_fault_status(ctx))
+        except click.BadParameter as misuse:
+            _fail(_MISUSE, misuse.format_message())  # click would print the usage too
         except (KeyboardInterrupt, RuntimeError) as fault:
             # Python 3.11 wraps a Ctrl-C that comes while an import is making a class.
             if KeyboardInterrupt not in (type(fault), type(fault.__cause__)):
                 raise
-            click.echo("\nInterrupted.", err=True)
+            advice = fault.args if isinstance(fault, KeyboardInterrupt) else ()
+            click.echo(" ".join(["\nInterrupted.", *advice]), err=True)
             sys.exit(_INTERRUPTED)
         except BrokenPipeError:
             raise  # click ends quietly when the reader has gone
         except OSError as fault:
             # Files name their own faults, so this is the terminal, or what it is redirected to.
             sys.stdout = None
-            raise _failure(ctx, f"cannot write the output: {fault.strerror}") from None
+            _fail(_fault_status(ctx), f"cannot write the output: {fault.strerror}")
         except MemoryError:
-            raise _failure(ctx, "the model needs more memory than is free") from None
-        except click.BadParameter as misuse:
-            # Without its context, click prints the cause alone and not the usage too.
-            raise click.UsageError(misuse.format_message()) from None
+            _fail(_fault_status(ctx), "the model needs more memory than is free")
 
 
 def _fault_status(context: click.Context) -> int:
     """The exit status of a faulty input. `diff` keeps 1 for machines that differ."""
-    return 2 if context.invoked_subcommand == "diff" else 1
+    return _MISUSE if context.invoked_subcommand == "diff" else 1
 
 
-def _failure(context: click.Context, message: str) -> click.ClickException:
-    return (
-        click.UsageError(message) if _fault_status(context) == 2 else click.ClickException(message)
-    )
+def _fail(status: int, message: str) -> NoReturn:
+    click.echo(f"Error: {message}", err=True)
+    sys.exit(status)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

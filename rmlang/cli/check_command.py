@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rmlang.cli.options import choice_options, json_option
+from rmlang.cli.options import json_option, loading_options
 from rmlang.cli.printing import show_diagnostics, show_json
-from rmlang.diagnostics import Diagnostic
+from rmlang.diagnostics import Diagnostic, counted
 
 if TYPE_CHECKING:
     from rmlang.verify.checking import Verdict
@@ -16,16 +16,9 @@ if TYPE_CHECKING:
 
 @click.command("check")
 @click.argument("specs", metavar="SPEC...", nargs=-1, required=True)
-@choice_options
+@loading_options
 @json_option
-def command(
-    specs: tuple[str, ...],
-    params: dict[str, str],
-    world: str | None,
-    machine: str | None,
-    objective: str | None,
-    as_json: bool,
-) -> None:
+def command(specs: tuple[str, ...], loading: dict[str, Any], as_json: bool) -> None:
     """Find mistakes in specs, and run their tests."""
     from rmlang.api.spec import check_file
 
@@ -33,7 +26,7 @@ def command(
     found: dict[Diagnostic, None] = {}
     results = []
     for spec in specs:
-        for verdict in check_file(spec, params, world, machine, objective):
+        for verdict in check_file(spec, **loading):
             new = [diagnostic for diagnostic in verdict.diagnostics if diagnostic not in found]
             found |= dict.fromkeys(new)
             results.append(_result(spec, verdict))
@@ -64,14 +57,10 @@ def _result(spec: str, verdict: "Verdict") -> dict[str, Any]:
 def _summary(result: dict[str, Any]) -> str:
     """Such as `river.rm (Patrol in River): ok, 1 warning, 2 tests passed`."""
     subject = " in ".join(name for name in (result["machine"], result["world"]) if name)
-    parts = ["ok" if result["ok"] else _counted(result["errors"], "error")]
+    parts = ["ok" if result["ok"] else counted(result["errors"], "error")]
     if result["warnings"]:
-        parts.append(_counted(result["warnings"], "warning"))
+        parts.append(counted(result["warnings"], "warning"))
     for status, count in sorted(Counter(test["status"] for test in result["tests"]).items()):
-        parts.append(f"{_counted(count, 'test')} {status}")
+        parts.append(f"{counted(count, 'test')} {status}")
     name = click.format_filename(result["spec"])
     return f"{name}{f' ({subject})' if subject else ''}: {', '.join(parts)}"
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from rmlang.cli.model_warnings import showing_model_warnings
-from rmlang.cli.options import json_option, spec_argument
+from rmlang.cli.options import json_option, output_option, spec_argument
 from rmlang.cli.printing import progress_bar, show_json
 
 if TYPE_CHECKING:
@@ -15,10 +15,7 @@ if TYPE_CHECKING:
 
 @click.command("compile")
 @spec_argument
-@click.option(
-    "-o", "--output", metavar="FILE.npz", type=click.Path(dir_okay=False, path_type=Path),
-    help="Save the tensors, the policy and the figures.",
-)  # fmt: skip
+@output_option("FILE.npz", "Save the tensors, the policy and the figures.")
 @click.option("--sparse", is_flag=True, help="Save sparse tensors instead of dense ones.")
 @click.option(
     "--diameters/--no-diameters", default=None,
@@ -43,9 +40,9 @@ def command(
         summary = model.summary(diameters=diameters, progress=report)
     if as_json:
         show_json(summary)
+        if summary["diameters_absent"] in ("slow", "imprecise"):
+            click.echo(f"Diameters are {absence_note(summary)}.", err=True)
     else:
         click.echo(summary_text(summary))
-    if as_json and summary["diameters_absent"] in ("slow", "imprecise"):
-        click.echo(f"Diameters are {absence_note(summary)}.", err=True)
     if output:
         click.echo(f"Wrote {output}", err=True)

@@ -3,12 +3,12 @@
 import re
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 from attrs import evolve
 
-from rmlang.cli.options import json_option, split_assignments
+from rmlang.cli.options import assignments_option, json_option
 from rmlang.cli.printing import show_diagnostics, show_json, show_table
 from rmlang.diagnostics import Diagnostic, RmlangError, error
 from rmlang.files import read_source
@@ -24,28 +24,18 @@ _MOST_STEPS_SHOWN = 30
 @click.command("diff")
 @click.argument("first", metavar="A")
 @click.argument("second", metavar="B")
-@click.option(
-    "-p", "--param", "params", metavar="NAME=VALUE", multiple=True, callback=split_assignments,
-    help="Set a param in each spec that has it.",
-)  # fmt: skip
+@assignments_option("-p", "--param", "params", help="Set a param in each spec that has it.")
 @click.option("--world", metavar="NAME", help="The world of both specs, if they have several.")
 @click.option("--dialect", type=click.Choice(list(DIALECTS)), help="How to read a task file.")
 @json_option
-def command(
-    first: str,
-    second: str,
-    params: dict[str, str],
-    world: str | None,
-    dialect: str | None,
-    as_json: bool,
-) -> None:
+def command(first: str, second: str, params: dict[str, str], as_json: bool, **how: Any) -> None:
     """Say whether two machines pay and end alike on every trace.
 
     A and B are each a spec, SPEC:MACHINE, or a task file (.txt). The status is 0 if they are
     alike, 1 if they differ, and 2 for a faulty input.
     """
     unused = set(params)
-    one, other = (_machine(name, params, unused, world, dialect) for name in (first, second))
+    one, other = (_machine(name, params, unused, **how) for name in (first, second))
     if unused:
         raise error("unknown-param", f"neither spec has a param `{min(unused)}`")
     found = one.difference(other)
@@ -87,9 +77,8 @@ def _machine(
 
 def _with_own_hint(diagnostic: Diagnostic, path: str) -> Diagnostic:
     """This command has two machines to choose, so it has no `--machine`."""
-    return evolve(
-        diagnostic, hint=diagnostic.hint and diagnostic.hint.replace("--machine ", f"{path}:")
-    )
+    hint = diagnostic.hint and diagnostic.hint.replace("--machine ", f"{path}:")
+    return evolve(diagnostic, hint=hint)
 
 
 def _as_json(found: "Difference | None") -> dict[str, object]:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from rmlang.cli.options import spec_argument
+from rmlang.cli.options import output_option, spec_argument
 from rmlang.cli.printing import show_or_save
 
 if TYPE_CHECKING:
@@ -14,10 +14,7 @@ if TYPE_CHECKING:
 
 @click.command("expand")
 @spec_argument
-@click.option(
-    "-o", "--output", metavar="FILE.rm", type=click.Path(dir_okay=False, path_type=Path),
-    help="Write it there instead of printing it.",
-)  # fmt: skip
+@output_option("FILE.rm")
 def command(spec: "Spec", output: Path | None) -> None:
     """Print a spec's machine with explicit states and edges."""
     from rmlang.api.machine_alone import expanded_spec

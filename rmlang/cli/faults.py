@@ -1,30 +1,11 @@
-"""How an experiment's faults reach the terminal."""
+"""How an exception in a user's learner reaches the terminal."""
 
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import click
-
-from rmlang.diagnostics import BAD_OPTION, RmlangError
-
-
-class Misuse(click.ClickException):
-    """Wrong usage, shown in one line."""
-
-    exit_code = 2
-
-
-@contextmanager
-def misuse_as_usage_error() -> Iterator[None]:
-    """The API's checks of options become one line and exit status 2."""
-    try:
-        yield
-    except RmlangError as fault:
-        if fault.diagnostics[0].code == BAD_OPTION:
-            raise Misuse(fault.diagnostics[0].message) from None
-        raise
+from rmlang.diagnostics import RmlangError
 
 
 @contextmanager
@@ -32,7 +13,7 @@ def users_own_traceback() -> Iterator[None]:
     """An exception from a user's learner is shown from the user's first frame on."""
     try:
         yield
-    except (RmlangError, click.ClickException):
+    except RmlangError:
         raise
     except Exception as fault:
         from rmlang.learners.compiling.user_code import is_users_file

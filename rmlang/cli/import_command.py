@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from rmlang.cli.options import output_option
 from rmlang.cli.printing import show_diagnostics, show_or_save
 from rmlang.files import read_source
 from rmlang.interop.icarte import import_task
@@ -17,10 +18,7 @@ from rmlang.interop.icarte_dialects import DIALECTS
     help="If no edge matches, icarte and corazza end the episode, and the others stay. "
     "By default it is icarte, unless the file has the form of li or neary.",
 )  # fmt: skip
-@click.option(
-    "-o", "--output", metavar="FILE.rm", type=click.Path(dir_okay=False, path_type=Path),
-    help="Write it there instead of printing it.",
-)  # fmt: skip
+@output_option("FILE.rm")
 def command(task: Path, dialect: str | None, output: Path | None) -> None:
     """Turn one of Toro Icarte's task files into a spec."""
     imported = import_task(read_source(task), dialect)

@@ -1,36 +1,31 @@
 """`rmlang learn`"""
 
 import sys
-from collections.abc import Callable
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from rmlang.cli.faults import Misuse, misuse_as_usage_error, users_own_traceback
-from rmlang.cli.options import Command, choice_options, split_assignments
+from rmlang.cli.faults import users_own_traceback
+from rmlang.cli.options import Decorator, loading_options, split_assignments
 from rmlang.cli.printing import progress_bar, show_diagnostics
-from rmlang.cli.results import require_one_form, show_results, table_options
+from rmlang.cli.results import show_results, table_options
 from rmlang.diagnostics import bad_option
 from rmlang.experiments.options import DEFAULTS, checked_options
 
 if TYPE_CHECKING:
     from rmlang.experiments.curves import Curves
 
-_INTERRUPTED = 130
 
-
-def _split_sweeps(
-    context: click.Context, option: click.Parameter, values: tuple[str, ...]
-) -> dict[str, str]:
+def _split_sweeps(context: object, option: object, values: tuple[str, ...]) -> dict[str, str]:
     sweep = split_assignments(context, option, values)
     if len(sweep) < len(values):
         raise click.BadParameter("give each param once, with all its values: N=6,12,20")
     return sweep
 
 
-def _number_option(name: str, metavar: str, text: str) -> Callable[[Command], Command]:
+def _number_option(name: str, metavar: str, text: str) -> Decorator:
     default = str(getattr(DEFAULTS, name))
     return click.option(f"--{name}", metavar=metavar, default=default, show_default=True, help=text)
 
@@ -57,7 +52,7 @@ def _number_option(name: str, metavar: str, text: str) -> Callable[[Command], Co
     help="Run each value of a param or of a learner's option, as in N=2..8 or l1.scale=0.5,1."
     " Several sweeps are crossed.",
 )  # fmt: skip
-@choice_options
+@loading_options
 @click.option("--jobs", metavar="N", help="The most runs at once.  [default: all cores]")
 @click.option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address.")
 @click.option(
@@ -66,30 +61,25 @@ def _number_option(name: str, metavar: str, text: str) -> Callable[[Command], Co
     " runs or algorithms adds them.",
 )  # fmt: skip
 @table_options
-def command(as_json: bool, latex: bool, pool: bool, output: str | None, **arguments: Any) -> None:
+def command(form: str, pool: bool, output: str | None, **arguments: Any) -> None:
     """Run learners on one spec or several, and compare their regret."""
-    require_one_form(as_json, latex)
     if pool and len(arguments["specs"]) == 1:
-        raise Misuse("--pool takes several specs together, and this is one")
+        raise bad_option("--pool takes several specs together, and this is one")
     try:
         # What a user's learner prints must not end up in the JSON.
-        with users_own_traceback(), misuse_as_usage_error(), redirect_stdout(sys.stderr):
+        with users_own_traceback(), redirect_stdout(sys.stderr):
             curves = _learn(output=output, **arguments)
     except KeyboardInterrupt:
         kept = f"Finished runs are in {output}, and the same command resumes."
-        click.echo(f"\nInterrupted. {kept if output else 'With -o DIR, runs are kept.'}", err=True)
-        sys.exit(_INTERRUPTED)
-    show_results(curves.pooled() if pool else curves, as_json, latex)
+        raise KeyboardInterrupt(kept if output else "With -o DIR, runs are kept.") from None
+    show_results(curves.pooled() if pool else curves, form)
     if output:
         click.echo(f"Results and plots are in {Path(output)}", err=True)
 
 
 def _learn(
     specs: tuple[str, ...],
-    params: dict[str, str],
-    world: str | None,
-    machine: str | None,
-    objective: str | None,
+    loading: dict[str, Any],
     algorithms: tuple[str, ...],
     sweep: dict[str, str],
     jobs: str | None,
@@ -106,13 +96,13 @@ def _learn(
 
     options = checked_options(**numbers)
     execute = executor(jobs, scheduler)
-    if both := sorted(params.keys() & sweep.keys()):
+    if both := sorted(loading["params"].keys() & sweep.keys()):
         raise bad_option(f"{both[0]} is both set by -p and swept")
     points = crossed(sweep)
     # The specs are loaded with the sweep's first values, as their defaults may not suit `params`.
     swept = split_point(points[0])[0]
-    first = params | swept
-    loaded = [load(s, first, world=world, machine=machine, objective=objective) for s in specs]
+    loading["params"] |= swept
+    loaded = [load(spec, **loading) for spec in specs]
     show_diagnostics(warning for spec in loaded for warning in spec.warnings)
     models = named_models(loaded if len(loaded) > 1 else loaded[0], swept)
     with progress_bar("Solving") as report:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from rmlang.cli.faults import misuse_as_usage_error, users_own_traceback
+from rmlang.cli.faults import users_own_traceback
 from rmlang.cli.options import json_option
 from rmlang.cli.printing import show_json
 
@@ -16,7 +16,7 @@ from rmlang.cli.printing import show_json
 @json_option
 def command(names: tuple[str, ...], as_json: bool) -> None:
     """List the learners with their options, sources and guarantees, or explain some of them."""
-    with users_own_traceback(), misuse_as_usage_error():
+    with users_own_traceback():
         learners = _descriptions(names)
     if as_json:
         show_json(learners)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from rmlang.cli.faults import Misuse, misuse_as_usage_error
-from rmlang.cli.options import split_assignments
+from rmlang.cli.options import assignments_option, output_option
 from rmlang.cli.results import folder_argument, load_curves, pool_option
+from rmlang.diagnostics import bad_option
 
 if TYPE_CHECKING:
     from rmlang.experiments.curves import Curves
@@ -35,26 +35,17 @@ _KINDS = ("regret", "gain", "gap_regret", "policy_value", "sweep", "policy")
 @click.option("--log", is_flag=True, help="Both axes logarithmic.")
 @click.option("--run", metavar="N", help="The run whose policy to draw.  [default: 0]")
 @click.option("--setting", metavar="N", help="Its setting, counted from 0, if there are several.")
-@click.option(
-    "--where", metavar="NAME=VALUE", multiple=True, callback=split_assignments,
-    help="Keep only some of the policy's panels, as in `draw`.",
-)  # fmt: skip
+@assignments_option("--where", help="Keep only some of the policy's panels, as in `draw`.")
 @click.option(
     "--format", "formats", type=click.Choice(["pdf", "svg", "png"], case_sensitive=False),
     multiple=True, help="The files to write in DIR.  [default: png, pdf]",
 )  # fmt: skip
-@click.option(
-    "-o", "--output", metavar="FILE", type=click.Path(path_type=Path, readable=False),
-    help="Write one plot to this .pdf, .svg or .png instead.",
-)  # fmt: skip
+@output_option("FILE", "Write one plot to this .pdf, .svg or .png instead.")
 def command(
     folder: Path,
     kinds: tuple[str, ...],
     log: bool,
     pool: bool,
-    run: str | None,
-    setting: str | None,
-    where: dict[str, str],
     formats: tuple[str, ...],
     output: Path | None,
     **options: Any,
@@ -64,29 +55,25 @@ def command(
     from rmlang.viz.plot_files import plot_paths, save_plot
 
     if output and (formats or len(kinds) > 1):
-        raise Misuse("-o takes one --kind and no --format: its ending gives the format")
+        raise bad_option("-o takes one --kind and no --format: its ending gives the format")
     if "policy" in kinds and len(kinds) > 1:
-        raise Misuse("--kind policy draws one run, so it goes with no other kind")
-    if "policy" not in kinds and (run or setting or where):
-        raise Misuse("--run, --setting and --where go with --kind policy")
-    options |= {"log_x": options["log_x"] or log, "log_y": options["log_y"] or log}
-    formats = formats or PLOT_FORMATS
-    with misuse_as_usage_error():
-        curves = load_curves(folder, pool)
-        if "policy" in kinds:
-            drawing = _policy(curves, options["algorithms"], run, setting, where)
-            written = [output] if output else [folder / f"policy.{form}" for form in formats]
-            for path in written:
+        raise bad_option("--kind policy draws one run, so it goes with no other kind")
+    which_run = {name: options.pop(name) for name in ("run", "setting", "where")}
+    if "policy" not in kinds and any(which_run.values()):
+        raise bad_option("--run, --setting and --where go with --kind policy")
+    if log:
+        options |= {"log_x": True, "log_y": True}
+    curves, written = load_curves(folder, pool), []
+    usual = [curves.record.main_measure] if output else curves.record.default_plots
+    for kind in kinds or usual:
+        paths = [output] if output else plot_paths(curves, folder, kind, formats or PLOT_FORMATS)
+        if kind == "policy":
+            drawing = _policy(curves, options["algorithms"], **which_run)
+            for path in paths:
                 drawing.save(path)
-        elif output:
-            written = [output]
-            save_plot(curves, kinds[0] if kinds else curves.record.main_measure, written, **options)
         else:
-            written = []
-            for kind in kinds or curves.record.default_plots:
-                paths = plot_paths(curves, folder, kind, formats)
-                save_plot(curves, kind, paths, **options)
-                written += paths
+            save_plot(curves, kind, paths, **options)
+        written += paths
     click.echo(f"Wrote {', '.join(map(str, written))}", err=True)
 
 
@@ -103,9 +90,9 @@ def _policy(
     record = curves.record
     name, *others = algorithms or record.names
     if others:
-        raise Misuse(f"--kind policy takes one --algo, from {', '.join(record.names)}")
+        raise bad_option(f"--kind policy takes one --algo, from {', '.join(record.names)}")
     if setting is None and len(record.settings) > 1:
-        raise Misuse(f"--kind policy takes a --setting, from 0 to {len(record.settings) - 1}")
+        raise bad_option(f"--kind policy takes a --setting, from 0 to {len(record.settings) - 1}")
     number = whole_number("the setting", setting or 0, least=0, most=len(record.settings) - 1)
     chosen_run = whole_number("the run", run or 0, least=0)
     return Results(curves).draw(name, chosen_run, setting=number, where=where)

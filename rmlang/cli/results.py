@@ -2,14 +2,15 @@
 
 import shutil
 import sys
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from rmlang.cli.faults import Misuse
 from rmlang.cli.options import Command, json_option
 from rmlang.cli.printing import show_json, show_table
+from rmlang.diagnostics import bad_option
 from rmlang.tables import text_table
 
 if TYPE_CHECKING:
@@ -22,14 +23,18 @@ pool_option = click.option("--pool", is_flag=True, help="Take the experiment's m
 
 
 def table_options(command: Command) -> Command:
-    """Adds `pool`, `latex` and `as_json`."""
-    latex = click.option("--latex", is_flag=True, help="Print a booktabs table instead.")
-    return pool_option(latex(json_option(command)))
+    """Adds `pool`, and `form`, which is "text", "latex" or "json"."""
 
+    @pool_option
+    @click.option("--latex", is_flag=True, help="Print a booktabs table instead.")
+    @json_option
+    @wraps(command)
+    def with_form(latex: bool, as_json: bool, **rest: Any) -> None:
+        if as_json and latex:
+            raise bad_option("choose --json or --latex")
+        command(form="json" if as_json else "latex" if latex else "text", **rest)
 
-def require_one_form(as_json: bool, latex: bool) -> None:
-    if as_json and latex:
-        raise Misuse("choose --json or --latex")
+    return with_form
 
 
 def load_curves(folder: Path, pool: bool) -> "Curves":
@@ -39,15 +44,15 @@ def load_curves(folder: Path, pool: bool) -> "Curves":
     return curves.pooled() if pool else curves
 
 
-def show_results(curves: "Curves", as_json: bool, latex: bool) -> None:
+def show_results(curves: "Curves", form: str) -> None:
     """Prints the table. A terminal also gets each curve's shape, if the lines still fit."""
     from rmlang.experiments.latex import results_latex
     from rmlang.experiments.results_table import headline, results_table
     from rmlang.experiments.summary import summary
 
-    if as_json:
+    if form == "json":
         show_json(summary(curves))
-    elif latex:
+    elif form == "latex":
         click.echo(results_latex(curves), nl=False)
     else:
         table = results_table(curves, shapes=sys.stdout.isatty())

@@ -18,9 +18,7 @@ _NAME = r"[^\s,\[\]]++(?:\[-?\d+\])*+"
 _STEP = rf"{_NAME}|\[(?:[\s,]|{_NAME})*+\]"
 
 
-def _label_sets(
-    _context: click.Context, _option: click.Parameter, text: str | None
-) -> list[list[str]] | None:
+def _label_sets(_context: object, _option: object, text: str | None) -> list[list[str]] | None:
     if text is None:
         return None
     if re.sub(rf"{_STEP}|[\s,]", "", text) or not re.search(_STEP, text):
@@ -28,7 +26,7 @@ def _label_sets(
     return [re.findall(_NAME, step) for step in re.findall(_STEP, text)]
 
 
-def _step_count(_context: click.Context, _option: click.Parameter, steps: float | None) -> object:
+def _step_count(_context: object, _option: object, steps: float | None) -> object:
     if steps is not None and not (steps.is_integer() and 1 <= steps <= SIMULATED_STEPS.most):
         raise click.BadParameter(f"expected a whole number from 1 to {SIMULATED_STEPS.most:,}")
     return steps and int(steps)

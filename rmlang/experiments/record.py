@@ -2,8 +2,9 @@
 
 from typing import Any, NamedTuple
 
+from rmlang.diagnostics import counted
 from rmlang.experiments.options import Options
-from rmlang.experiments.text import assignments_text, counted, param_text
+from rmlang.experiments.text import assignments_text, param_text
 
 MODEL = "model"  # Tables give this name to the column that tells several models apart.
 

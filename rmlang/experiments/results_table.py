@@ -8,11 +8,11 @@ import numpy as np
 
 from rmlang.analysis.gain import gain_text
 from rmlang.arrays import Floats
+from rmlang.diagnostics import counted
 from rmlang.experiments.curves import Curves, Group
 from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.statistics import Sample
 from rmlang.experiments.summary import difference
-from rmlang.experiments.text import counted
 
 _BARS = "▁▂▃▄▅▆▇█"
 _BAR_COUNT = 10

@@ -1,4 +1,4 @@
-"""How names, counts and params are written in an experiment's tables and messages."""
+"""How names and params are written in an experiment's tables and messages."""
 
 import json
 from typing import Any
@@ -13,10 +13,6 @@ def is_plain_name(name: object) -> bool:
     """Whether a name is unchanged in a CSV cell, and is no formula to a spreadsheet."""
     is_text = isinstance(name, str) and name.isprintable() and name == name.strip()
     return is_text and str(name)[:1] not in "=+-@"
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def assignments_text(params: dict[str, Any]) -> str:

@@ -18,7 +18,7 @@ def save_missing_plots(curves: Curves, folder: Path) -> None:
 
 
 def plot_paths(curves: Curves, folder: Path, kind: str, formats: Sequence[str]) -> list[Path]:
-    name = f"{kind}-pooled" if curves.is_pooled else kind
+    name = f"{kind}-pooled" if curves.is_pooled and kind != "policy" else kind
     return [folder / f"{name}.{form}" for form in formats]
 
 

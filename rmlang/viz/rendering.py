@@ -14,7 +14,7 @@ from typing import Any
 
 from attrs import field, frozen
 
-from rmlang.diagnostics import error
+from rmlang.diagnostics import bad_option, error
 from rmlang.files import write_atomically
 
 FORMATS = ("svg", "png", "pdf", "dot", "tex")
@@ -83,7 +83,7 @@ def format_of(path: str | os.PathLike[str]) -> str:
     kind = Path(path).suffix.lower().removeprefix(".")
     if kind not in FORMATS:
         endings = ", ".join(f".{known}" for known in FORMATS)
-        raise error("unknown-format", f"{path} does not end in one of {endings}")
+        raise bad_option(f"{path} does not end in one of {endings}")
     return kind
 
 
