@@ -25,7 +25,7 @@ from rmlang.experiments.run_experiment import executor, run_experiment
 from rmlang.experiments.summary import Difference, difference, summary
 from rmlang.experiments.sweep import Point
 from rmlang.files import write_atomically
-from rmlang.learners.policy_curves import UNIFORM
+from rmlang.learners.policy_curves import UNIFORM, usable
 from rmlang.model.task import Task
 from rmlang.solved_model import Progress, no_progress
 from rmlang.tables import text_table
@@ -85,11 +85,10 @@ class Results:
 
         It is actions [q, o], with -1 where unreachable; for `random`, probabilities [q, o, a].
         """
-        _, policy, visits = self._last(algorithm, run, setting)
+        s, policy, visits = self._last(algorithm, run, setting)
         if not (policy == UNIFORM).any():
             return policy
-        actions, chosen = visits.shape[-1], policy[..., None]
-        chances: Floats = np.where(chosen == UNIFORM, 1 / actions, chosen == np.arange(actions))
+        chances: Floats = self._curves.last[s].by_feasible_action(usable(policy, visits.shape[-1]))
         return chances
 
     def visits(self, algorithm: str, run: int = 0, *, setting: SettingChoice = None) -> Int64s:
@@ -124,7 +123,7 @@ class Results:
         curves.require_policies()
         (s,), a = curves.group_at(setting).settings, curves.algorithm_index(algorithm)
         run = whole_number("the run", run, least=0, most=curves.record.options.runs - 1)
-        policy, visits = (np.array(array[a, run], np.int64) for array in curves.last[s])
+        policy, visits = (np.array(array[a, run], np.int64) for array in curves.last[s][:2])
         return s, policy, visits
 
     def to_table(self, final: bool = False) -> dict[str, Column]:

@@ -31,6 +31,21 @@ class LastPolicies(NamedTuple):
 
     policy: Int32s  # [algorithms, runs, Q, O]
     visits: Int64s  # [algorithms, runs, Q, O, A]
+    acts_as: Int64s  # [O, A]: the action itself, unless a plain MDP has it as infeasible
+
+    def name_feasible_actions(self, acts_as: Int64s) -> None:
+        """Replaces a plain MDP's infeasible actions by those that they act as."""
+        self.acts_as[:] = acts_as
+        named = acts_as[np.arange(len(acts_as)), np.maximum(self.policy, 0)]
+        np.copyto(self.policy, named, where=self.policy >= 0)
+        self.visits[:] = self.by_feasible_action(self.visits)
+
+    def by_feasible_action(self, amounts: Any) -> Any:
+        """Amounts over [..., O, A], with each added to the action that its own acts as."""
+        sums = np.zeros_like(amounts)
+        places: Any = ..., np.arange(len(self.acts_as))[:, None], self.acts_as
+        np.add.at(sums, places, amounts)
+        return sums
 
 
 class Curves(NamedTuple):
@@ -48,7 +63,8 @@ class Curves(NamedTuple):
         for setting in record.settings if record.options.evaluate else ():
             states = (*record.shape[1:], setting.machine_states, setting.observations)
             visits = np.zeros((*states, setting.actions), np.int64)
-            last.append(LastPolicies(np.zeros(states, np.int32), visits))
+            acts_as = np.tile(np.arange(setting.actions), (setting.observations, 1))
+            last.append(LastPolicies(np.zeros(states, np.int32), visits, acts_as))
         return cls(record, {name: np.zeros(shape) for name in record.measures}, last)
 
     def curve(self, name: str, at: slice = slice(None)) -> Floats:

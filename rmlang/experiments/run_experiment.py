@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from rmlang.diagnostics import bad_option
-from rmlang.experiments.curves import Curves, LastPolicies
+from rmlang.experiments.curves import Curves
 from rmlang.experiments.folder import Folder
 from rmlang.experiments.options import whole_number
 from rmlang.experiments.plan import Plan, Sink
@@ -78,7 +78,7 @@ class _Collector:
         for name, values in self._curves.measures.items():
             values[:, algorithms, runs] = earlier.measures[name]
         for new, old in zip(self._curves.last, earlier.last, strict=True):
-            new.policy[algorithms, runs], new.visits[algorithms, runs] = old
+            new.policy[algorithms, runs], new.visits[algorithms, runs] = old.policy, old.visits
         self._earlier_seconds[:, algorithms] = earlier.record.seconds or 0
         self._done[:, algorithms, runs] = True
 
@@ -92,8 +92,8 @@ class _Collector:
             execute(plan, missing, self)
         assert self._done.all()
         self._copy_repeats(plan)
-        if self._curves.last:
-            self._name_feasible_actions(plan)
+        for s, feasible in plan.feasible.items() if self._curves.last else ():
+            self._curves.last[s].name_feasible_actions(feasible)
         busy = [[busy_seconds(periods) for periods in setting] for setting in self._periods]
         seconds = (self._earlier_seconds + busy).tolist()
         return self._curves._replace(record=self._curves.record._replace(seconds=seconds))
@@ -105,13 +105,6 @@ class _Collector:
                 values[s, a] = values[first, a]
             if last := self._curves.last:
                 last[s].policy[a], last[s].visits[a] = last[first].policy[a], last[first].visits[a]
-
-    def _name_feasible_actions(self, plan: Plan) -> None:
-        """In a plain MDP, replaces a policy's infeasible actions by those that they act as."""
-        for s, feasible in plan.feasible.items():
-            policy = self._curves.last[s].policy
-            acts_as = feasible[np.arange(policy.shape[-1]), np.maximum(policy, 0)]
-            np.copyto(policy, acts_as, where=policy >= 0)
 
     def accept(self, batch: Batch) -> None:
         if self._folder:
@@ -126,7 +119,7 @@ class _Collector:
         index = tuple(batch.keys.T)
         for name, values in self._curves.measures.items():
             values[index] = batch.measures[name].reshape(len(batch.keys), -1)
-        for name in LastPolicies._fields if self._curves.last else ():
+        for name in ("policy", "visits") if self._curves.last else ():
             rest = batch.measures[name]
             for s, a, run in batch.keys.tolist():
                 place = getattr(self._curves.last[s], name)[a, run]

@@ -47,7 +47,7 @@ def warm_up_evaluation(task: Task, objective: Objective, optimal_policy: Int64s)
         policy_value(task, objective, optimal_policy, _EVALUATIONS)
 
 
-def usable(policy: Int32s, actions: int) -> Int32s | Floats:
+def usable(policy: Int32s | Int64s, actions: int) -> Int32s | Int64s | Floats:
     """The actions as they are, or their probabilities if some are `UNIFORM`."""
     if not (policy == UNIFORM).any():
         return policy

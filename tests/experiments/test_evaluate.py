@@ -114,6 +114,19 @@ def test_a_plain_mdp_is_drawn_and_its_policy_is_feasible(tmp_path):
         results.draw("q", model=chain(2))
 
 
+def test_an_infeasible_action_counts_as_the_one_that_it_copies(tmp_path):
+    model = api.Model.from_arrays(np.full((3, 2, 2), 0.5), [[-np.inf, 1, 0], [0, 3, -np.inf]])
+    model.learn("random", steps=600, runs=1, evaluate=True, output=tmp_path)
+    fresh = model.learn("random", steps=600, runs=2, evaluate=True, output=tmp_path)
+    for results in fresh, api.Results.load(tmp_path):
+        for run in range(2):
+            (visits,), policy = results.visits("random", run), results.policy("random", run)
+            assert (visits[0, 0], visits[1, 2], visits.sum()) == (0, 0, 600)
+            assert policy[0] == pytest.approx(np.array([[0, 2, 1], [2, 1, 0]]) / 3)
+        value = results.summary()["results"]["random"]["policy_values"][0]
+        assert model.evaluate(policy).value == pytest.approx(value) == 5 / 6
+
+
 def test_each_shade_is_a_power_of_ten():
     assert Heatmap(np.array([0, 9, 10, 999])).legend()[0].meaning == "visits from 1; 10; 100"
     assert Heatmap(np.array([1, 10**7])).legend()[0].meaning.startswith("visits from 1; 1,000; ")
