@@ -12,7 +12,6 @@ from rmlang.diagnostics import error
 from rmlang.gym.arguments import SpecLike
 from rmlang.interop.gym_labels import Labeller, as_labeller
 from rmlang.ir.objective import Objective
-from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.stepping import Stepper
 
 
@@ -44,5 +43,5 @@ def compile_env(
 
 def _known_to(machine: Machine, labeller: Labeller) -> Labeller:
     """The same labelling function, except that it raises on a name that the machine lacks."""
-    reader = LabelReader(Stepper(machine._ir))
-    return lambda step: reader.read(labeller(step))
+    stepper = Stepper(machine._ir)
+    return lambda step: stepper.read(labeller(step))

@@ -17,7 +17,6 @@ from rmlang.gym.shaping import shaping_potentials
 from rmlang.interop.gym_labels import TERMINATED, Labeller, Transition, as_labeller
 from rmlang.logic.clashes import clashes
 from rmlang.simulation.step import counterfactual_key, new_key
-from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.rewards import Noise, fixed_reward, rewards_of
 from rmlang.verify.stepping import Stepper, draw_outcome, draw_reward
 
@@ -78,7 +77,6 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
 
         self._labeller, self._counterfactuals = as_labeller(labels), counterfactuals
         self._stepper, self._state_count = Stepper(ir), len(ir.states)
-        self._reader = LabelReader(self._stepper)
         self._steps: dict[tuple[frozenset[str], bool], list[list[_Outcome]]] = {}
         self._discount = shaping
         self._potentials = shaping_potentials(self._stepper, shaping, potentials)
@@ -111,7 +109,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         env_reward: Any
         after, env_reward, ended, truncated, info = self.env.step(action)
         before, self._observation = self._observation, _copied(after)
-        labels = self._reader.read(
+        labels = self._stepper.read(
             self._labeller(Transition(before, action, after, env_reward, ended, info, self.env))
         )
         if ended:

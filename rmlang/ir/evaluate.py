@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from rmlang import limits
 from rmlang.diagnostics import RmlangError, error
 from rmlang.ir.expressions import Action, Apply, Constant, Expression, Lookup, Read
-from rmlang.ir.walk import Visit, fold, operands
+from rmlang.ir.walk import Visit, fold, operands, visit_operands
 
 Number: TypeAlias = bool | int | float
 
@@ -115,9 +115,7 @@ def _apply(node: Apply) -> Visit[Number]:
         return (yield parts[1 if (yield parts[0]) else 2])
     if name == "select":
         return (yield parts[1 + _index((yield parts[0]), len(parts) - 1, node)])
-    values = []
-    for operand in parts:
-        values.append((yield operand))
+    values = yield from visit_operands(node)
     if name in PARTIAL_FUNCTIONS:
         return _call_partial(node, values)
     if name not in ARITHMETIC:

@@ -9,7 +9,7 @@ from rmlang import limits
 from rmlang.arrays import Int64s
 from rmlang.ir.evaluate import ARITHMETIC, COMPARISONS, PARTIAL_FUNCTIONS
 from rmlang.ir.expressions import Action, Apply, Constant, Expression, Lookup, Read, Type
-from rmlang.ir.walk import Visit, fold
+from rmlang.ir.walk import Visit, fold, visit_operands
 
 _LARGEST = 2**limits.INTEGER_BITS.most - 1
 _EXACT_AS_REAL = 2**53
@@ -134,9 +134,7 @@ def _connective(node: Apply) -> Visit[Evaluation]:
 
 
 def _conditional(node: Apply) -> Visit[Evaluation]:
-    condition = yield node.operands[0]
-    then = yield node.operands[1]
-    otherwise = yield node.operands[2]
+    condition, then, otherwise = yield from visit_operands(node)
     fault = _joined(condition.fault, then.fault, condition.data)
     fault = _joined(fault, otherwise.fault, ~condition.data)
     return Evaluation(np.where(condition.data, then.data, otherwise.data), fault)
@@ -163,11 +161,9 @@ def _compared(name: str, left: Any, right: Any) -> Any:
 
 
 def _comparison(node: Apply) -> Visit[Evaluation]:
-    left = yield node.operands[0]
-    right = yield node.operands[1]
-    return Evaluation(
-        _compared(node.operator, left.data, right.data), _joined(left.fault, right.fault)
-    )
+    left, right = yield from visit_operands(node)
+    fault = _joined(left.fault, right.fault)
+    return Evaluation(_compared(node.operator, left.data, right.data), fault)
 
 
 def _membership(node: Apply) -> Visit[Evaluation]:
@@ -188,8 +184,7 @@ def _membership(node: Apply) -> Visit[Evaluation]:
 
 def _unary(node: Apply) -> Visit[Evaluation]:
     data, fault = yield node.operands[0]
-    rounds_real = node.operator in ("floor", "ceil") and data.dtype == np.float64
-    if rounds_real:
+    if node.operator in ("floor", "ceil") and data.dtype == np.float64:
         fault = _joined(fault, abs(data) >= float(_LARGEST))
     elif node.operator != "not":
         data = np.asarray(data, _dtype(node.type))

@@ -1,7 +1,7 @@
 """Walks over expressions. None recurses, since a chain of `let`s can be of any depth."""
 
 from collections.abc import Callable, Generator, Iterable, MutableMapping
-from typing import TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from attrs import evolve
 
@@ -22,7 +22,7 @@ def operands(node: Expression) -> tuple[Expression, ...]:
     return node.indices if isinstance(node, Lookup) else ()
 
 
-def visit_operands(node: Expression) -> Generator[Expression, T, list[T]]:
+def visit_operands(node: Expression) -> Generator[Expression, Any, list[Any]]:
     """For `yield from` in a visit that needs the results of all the node's operands."""
     results = []
     for operand in operands(node):
@@ -32,7 +32,7 @@ def visit_operands(node: Expression) -> Generator[Expression, T, list[T]]:
 
 def rebuilt(node: Expression) -> Visit[Expression]:
     """For `yield from`: the node with its operands' results in their place, if any differs."""
-    new: tuple[Expression, ...] = tuple((yield from visit_operands(node)))
+    new = tuple((yield from visit_operands(node)))
     if isinstance(node, Apply) and new != node.operands:
         return evolve(node, operands=new)
     return evolve(node, indices=new) if isinstance(node, Lookup) and new != node.indices else node

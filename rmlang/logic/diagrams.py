@@ -173,11 +173,6 @@ class Diagrams:
         return self.examples(diagram)[EVERYTHING]
 
 
-def _distinct(formulas: Iterable[Formula]) -> Iterable[Formula]:
-    """Each formula once, as unfolded edges share guards. It uses ids, as a hash recurses."""
-    return {id(formula): formula for formula in formulas}.values()
-
-
 def disjoint_groups(exclusive: Iterable[Sequence[str]]) -> list[Sequence[str]]:
     """The groups, with each label only in the first that has it. Those of a sum can overlap."""
     groups: list[Sequence[str]] = []
@@ -201,7 +196,9 @@ def label_groups(
     members: dict[str, dict[str, None]] = {}
     following: dict[str | None, str | None] = {None: None}
     last: str | None = None
-    for formula_parts in sorted(map(parts, _distinct(formulas)), key=len, reverse=True):
+    # Unfolded edges share guards. They are told apart by identity, as a hash recurses.
+    distinct = {id(formula): formula for formula in formulas}.values()
+    for formula_parts in sorted(map(parts, distinct), key=len, reverse=True):
         previous = last
         for label in (part.label for part in formula_parts if isinstance(part, Holds)):
             group = leader.get(label, label)

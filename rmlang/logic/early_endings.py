@@ -6,7 +6,7 @@ Over infinite traces `always eventually a` asks for `a` again and again. As a go
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rmlang.diagnostics import Diagnostic, Span
+from rmlang.diagnostics import Diagnostic, Span, warning
 from rmlang.ir.formulas import Connective, Formula
 from rmlang.logic.guards import fold
 
@@ -39,9 +39,7 @@ def early_endings(goal: Formula, repeat: bool, span: Span) -> Iterator[Diagnosti
         part, is_free, is_kept = pending.pop()
         if found := _fault(part, is_free, is_kept, repeat):
             message, hint = found
-            yield Diagnostic(
-                "ends-early", message, part.span or span, hint=hint, severity="warning"
-            )
+            yield warning("ends-early", message, part.span or span, hint=hint)
         else:
             pending += _operands(part, is_free, is_kept)
 

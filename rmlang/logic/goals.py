@@ -4,6 +4,7 @@ Progression gives the states. Those from which nothing pays become the failure, 
 refinement merges the rest. All states share one diagram, whose leaves are their targets.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from rmlang.diagnostics import Span, error
 from rmlang.ir.formulas import Formula
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward
 from rmlang.logic.diagrams import EVERYTHING, NOTHING, Diagrams, label_groups
+from rmlang.logic.grouping import grouped
 from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.guards import labels_read
 from rmlang.logic.progression import Progression
@@ -107,25 +109,19 @@ def _refuse_idle_goal(automaton: _Automaton) -> None:
     while node not in automaton.target:
         node = diagrams.low[node]
     if automaton.target[node] == _DONE:
-        raise error(
-            "idle-goal",
-            "one step without labels satisfies this goal, so it would pay at once",
-            diagrams.span,
-            hint="add something to achieve, as in `eventually office and always not plant`",
-        )
+        message = "one step without labels satisfies this goal, so it would pay at once"
+        hint = "add something to achieve, as in `eventually office and always not plant`"
+        raise error("idle-goal", message, diagrams.span, hint=hint)
 
 
 def _distances(automaton: _Automaton) -> dict[int, int]:
     """The fewest steps to success, from each state that can succeed."""
-    diagrams, parents = automaton.diagrams, dict[int, list[int]]()
+    diagrams, parents = automaton.diagrams, defaultdict[int, list[int]](list)
     for node in automaton.nodes:
         for child in diagrams.low[node], diagrams.high[node]:
-            parents.setdefault(child, []).append(node)
-    leaves, owners = dict[int, list[int]](), dict[int, list[int]]()
-    for leaf, target in automaton.target.items():
-        leaves.setdefault(target, []).append(leaf)
-    for state, step in automaton.steps.items():
-        owners.setdefault(step, []).append(state)
+            parents[child].append(node)
+    leaves = grouped(automaton.target, automaton.target.__getitem__)
+    owners = grouped(automaton.steps, automaton.steps.__getitem__)
     distance, queue = {_DONE: 0}, [_DONE]
     for target in queue:
         pending = leaves.get(target, [])
@@ -154,9 +150,8 @@ def _minimise(automaton: _Automaton) -> _Automaton:
             for leaf, target in automaton.target.items()
         }
         for node in automaton.nodes:
-            image[node] = diagrams.node(
-                old.level[node], image[old.low[node]], image[old.high[node]]
-            )
+            low, high = image[old.low[node]], image[old.high[node]]
+            image[node] = diagrams.node(old.level[node], low, high)
         old.spend(len(image) // 4)
         finer = _numbered({state: (block[state], image[automaton.steps[state]]) for state in block})
         if finer == block:
@@ -182,11 +177,8 @@ def _regions(automaton: _Automaton) -> list[dict[int, int]]:
         limits.GOAL_EDGES.require(edges, diagrams.subject, diagrams.span, _LIMIT_HINT)
     split = {leaf: {target: EVERYTHING} for leaf, target in automaton.target.items()}
     for node in automaton.nodes:
-        level, low, high = (
-            diagrams.level[node],
-            split[diagrams.low[node]],
-            split[diagrams.high[node]],
-        )
+        level = diagrams.level[node]
+        low, high = split[diagrams.low[node]], split[diagrams.high[node]]
         split[node] = {
             target: diagrams.node(level, low.get(target, NOTHING), high.get(target, NOTHING))
             for target in low | high

@@ -9,15 +9,7 @@ from rmlang.ir.formulas import TRUE, Connective, Enters, Formula, Holds, Pays, S
 from rmlang.ir.machine import Edge, Machine, Rank, Reward
 from rmlang.ir.state_names import indices_of, is_plain
 from rmlang.logic.diagrams import disjoint_groups
-from rmlang.logic.expression_text import (
-    AND,
-    COMPARISON,
-    NOT,
-    OR,
-    UNTIL,
-    Text,
-    expression_text,
-)
+from rmlang.logic.expression_text import AND, COMPARISON, NOT, OR, UNTIL, Text, expression_text
 from rmlang.logic.guards import fold
 
 _LINE_WIDTH = 96
@@ -159,11 +151,8 @@ def _declaration(keyword: str, names: Sequence[str]) -> list[str]:
 def _ranges(family: list[str]) -> list[str]:
     """`s[1], s[2], s[3]` as `s[1..3]`, if the names fill their ranges in order."""
     indices = list(map(indices_of, family))
-    if (
-        len(family) == 1
-        or len({len(index) for index in indices}) > 1
-        or not all(map(is_plain, family))
-    ):
+    is_alike = len(set(map(len, indices))) == 1 and all(map(is_plain, family))
+    if len(family) == 1 or not is_alike:
         return family
     ends = [(min(axis), max(axis)) for axis in zip(*indices, strict=True)]
     if math.prod(high - low + 1 for low, high in ends) != len(family) or indices != sorted(indices):

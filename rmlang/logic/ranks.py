@@ -9,15 +9,14 @@ from collections import defaultdict
 from collections.abc import Container
 
 from rmlang.ir.machine import Edge, Machine
+from rmlang.logic.grouping import grouped
 from rmlang.logic.guards import holds_on
 from rmlang.logic.printing import reward_text
 
 
 def rank_groups(machine: Machine) -> list[list[Edge]]:
     """The edges that share a source and a rank, in the order in which they are tried."""
-    groups = defaultdict[object, list[Edge]](list)
-    for edge in machine.edges:
-        groups[edge.rank, edge.source].append(edge)
+    groups = grouped(machine.edges, lambda edge: (edge.rank, edge.source))
     return sorted(groups.values(), key=lambda edges: edges[0].rank)
 
 

@@ -4,9 +4,12 @@ A *region* is a set of label sets, held as a decision diagram.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
+from attrs import evolve
+
+from rmlang.diagnostics import Span
 from rmlang.ir.formulas import Formula
 from rmlang.ir.machine import Edge, Machine
 from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
@@ -18,10 +21,7 @@ def guards_of(machine: Machine) -> list[Formula]:
 
 
 class Regions:
-    """Where each edge of a machine is taken. `others` are further formulas to be asked about.
-
-    Machines whose regions are to be compared share their `diagrams`.
-    """
+    """Where each edge of a machine is taken. `others` are further formulas to be asked about."""
 
     def __init__(
         self, machine: Machine, others: Iterable[Formula] = (), diagrams: Diagrams | None = None
@@ -79,3 +79,14 @@ class Regions:
                 row = [*map(diagrams.either, row[::2], row[1::2]), *row[len(row) & ~1 :]]
             self._covers[edges[0]] = row[0], diagrams.any_of(overlaps)
         return self._covers[edges[0]]
+
+
+def joint_regions(machines: Sequence[Machine], subject: str, span: Span | None) -> list[Regions]:
+    """The regions of several machines, in the same diagrams and with the `exclusive` of all."""
+    exclusive: list[tuple[str, ...]] = []
+    for group in sorted((g for one in machines for g in one.exclusive), key=len, reverse=True):
+        if not any(set(group) <= set(other) for other in exclusive):
+            exclusive.append(group)
+    guards = [guard for machine in machines for guard in guards_of(machine)]
+    diagrams = Diagrams(label_groups(guards, exclusive), subject, span)
+    return [Regions(evolve(one, exclusive=tuple(exclusive)), (), diagrams) for one in machines]

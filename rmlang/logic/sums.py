@@ -6,19 +6,17 @@ from functools import cache
 from itertools import product
 from typing import NamedTuple
 
-from attrs import evolve
-
 from rmlang import limits
 from rmlang.diagnostics import Span
-from rmlang.ir.formulas import Formula
+from rmlang.ir.formulas import TRUE, Formula
 from rmlang.ir.machine import NO_REWARD, Edge, Machine, Rank, Reward, StepReward
 from rmlang.ir.machine_values import Valuation
 from rmlang.ir.state_names import joined
 from rmlang.logic.chances import edge_with
-from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
+from rmlang.logic.diagrams import NOTHING
 from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.printing import reward_text
-from rmlang.logic.regions import Regions, guards_of
+from rmlang.logic.regions import joint_regions
 from rmlang.logic.reward_sums import added
 
 _State = tuple[int, ...]  # of each part
@@ -53,13 +51,8 @@ def machine_sum(name: str, parts: Sequence[Machine], span: Span | None) -> Machi
 class _Sum:
     def __init__(self, name: str, parts: Sequence[Machine], span: Span | None) -> None:
         self._name, self._parts, self._span = name, parts, span
-        self._exclusive = _largest([group for part in parts for group in part.exclusive])
-        guards = [guard for part in parts for guard in guards_of(part)]
-        self._diagrams = Diagrams(label_groups(guards, self._exclusive), f"machine `{name}`", span)
-        self._regions = [
-            Regions(evolve(part, exclusive=self._exclusive), diagrams=self._diagrams)
-            for part in parts
-        ]
+        self._regions = joint_regions(parts, f"machine `{name}`", span)
+        self._diagrams = self._regions[0].diagrams
         self._moves = cache(self._find_moves)
         self._overlaps = cache(self._find_overlaps)
         self._added, self._text = cache(added), cache(reward_text)
@@ -73,10 +66,9 @@ class _Sum:
         number = {state: index for index, state in enumerate(states)}
         number |= {after: finals[name] for after, name in endings.items()}
 
-        spans = {
-            k: v for part in parts for k, v in zip(part.labels, part.label_spans, strict=False)
-        }
         labels = tuple(dict.fromkeys(label for part in parts for label in part.labels))
+        spans = dict(pair for p in parts for pair in zip(p.labels, p.label_spans, strict=False))
+        label_spans = tuple(spans[label] for label in labels) if len(spans) == len(labels) else ()
         guard = GuardWriter(self._diagrams, labels).guard
         edges = tuple(
             self._edge(source, guard(region), moves, origins)
@@ -88,13 +80,11 @@ class _Sum:
             states=tuple(joined(map(Machine.state_name, parts, state)) for state in states),
             finals=tuple(finals),
             labels=labels,
-            exclusive=self._exclusive,
+            exclusive=self._regions[0].machine.exclusive,
             edges=edges,
             step_rewards=tuple(paid for part in parts for paid in part.step_rewards),
             span=self._span,
-            label_spans=tuple(spans[label] for label in labels)
-            if len(spans) == len(labels)
-            else (),
+            label_spans=label_spans,
             variables=tuple(variable for part in parts for variable in part.variables),
             values=tuple(sum(map(Machine.values_in, parts, state), ()) for state in states),
             parts=tuple(parts),
@@ -113,7 +103,7 @@ class _Sum:
 
     def _explore(self) -> dict[_State, list[_Step]]:
         """Each reachable state with its steps. The parts draw independently."""
-        start, title = (0,) * len(self._parts), f"machine `{self._name}`"
+        start, title = (0,) * len(self._parts), self._diagrams.subject
         sizes = [len(part.states) for part in self._parts]
         steps, queue, seen, count = {}, [start], {start}, 0
         for state in queue:
@@ -137,15 +127,12 @@ class _Sum:
 
     def _find_moves(self, number: int, state: int) -> _Moves:
         part, taken = self._parts[number], self._regions[number].taken(state)
-        moves = [
-            [
-                _Move(one.target, one.reward, one.values, one.chance, edge.origins or (edge,))
-                for one in edge.outcomes
-            ]
-            if edge
-            else [_Move(state, NO_REWARD, part.values_in(state), 1.0, ())]
-            for edge in taken
-        ]
+        stay = Edge(state, state, Rank.OTHERWISE, TRUE, NO_REWARD, values=part.values_in(state))
+        moves = []
+        for edge in taken:
+            origins = (edge.origins or (edge,)) if edge else ()
+            outcomes = (edge or stay).outcomes
+            moves.append([_Move(o.target, o.reward, o.values, o.chance, origins) for o in outcomes])
         return _Moves(tuple(taken.values()), moves)
 
     def _find_overlaps(self, regions: tuple[tuple[int, ...], ...]) -> list[tuple[int, _State]]:
@@ -190,12 +177,3 @@ class _Sum:
                     origins = (*dict.fromkeys(earlier[2] + origins),)
                 merged[effect] = region, list(distinct.values()), origins
         return list(merged.values())
-
-
-def _largest(groups: list[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
-    """Without the groups that another one holds."""
-    kept: list[tuple[str, ...]] = []
-    for group in sorted(groups, key=len, reverse=True):
-        if not any(set(group) <= set(other) for other in kept):
-            kept.append(group)
-    return tuple(kept)

@@ -225,13 +225,11 @@ class _Unfolder:
         written, (number, values) = self._written, state
         pairs = zip(written.variables, values, strict=True)
         texts = ((variable.name, value_text(value, variable.type)) for variable, value in pairs)
-        return with_values(
-            written.state_name(number), texts if number < len(written.states) else ()
-        )
+        is_final = number >= len(written.states)
+        return with_values(written.state_name(number), () if is_final else texts)
 
     def _with_trace(self, fault: RmlangError, state: _State) -> RmlangError:
-        witness = fault.diagnostics[0].witness or self._trace(state)
-        return RmlangError([evolve(fault.diagnostics[0], witness=witness)])
+        return fault.amended(witness=fault.diagnostics[0].witness or self._trace(state))
 
     def _trace(self, state: _State, last: Edge | None = None, after: _State = (0, ())) -> str:
         """A shortest trace to a state, and on by the `last` edge."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from rmlang.diagnostics import Diagnostic, Note, Span, spell_list
 from rmlang.syntax.lexer import OPERATORS, RESERVED
 from rmlang.syntax.syntax_hints import COMMENT_HINT, is_within_edge, statement_hint, token_hint
-from rmlang.syntax.tree import Node, ParseFailure
+from rmlang.syntax.tree import Node
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _DESCRIPTIONS = {
@@ -20,15 +20,20 @@ _GOES_ON = ("and", "or", ",", "&", "|", "&&", "||", "+")
 _CONTINUATIONS = OPERATORS | {"not", "[", "(", "'"}
 
 
-def explain(failure: ParseFailure) -> Diagnostic:
-    tokens, position, statement_start, expected, starters, brackets = failure
+def explain(
+    tokens: Sequence[Node], position: int, brackets: Sequence[Node],
+    statement_start: int, expected: set[str], starters: set[str],
+) -> Diagnostic:  # fmt: skip
+    """The error for the token at `position`, where the `expected` kinds would have fitted.
+
+    `brackets` are open, and `starters` are the kinds that can begin a statement of this block.
+    """
     token = tokens[position]
     text = token.source.text
     if bracket := _left_open(tokens, position, brackets):
         hint: str | None = f"close it with `{_CLOSERS[bracket.kind]}`"
-        return Diagnostic(
-            "unclosed", f"this `{bracket.kind}` is never closed", bracket.span, hint=hint
-        )
+        message = f"this `{bracket.kind}` is never closed"
+        return Diagnostic("unclosed", message, bracket.span, hint=hint)
     if token.text in ('"', '"""'):
         what = "this text has no closing quote" if token.text == '"' else "this map never ends"
         return Diagnostic("unclosed", what, token.span, hint=f"close it with `{token.text}`")
@@ -136,17 +141,14 @@ def end_of_statement(tokens: Sequence[Node], position: int, brackets: Sequence[N
     depth = 0
     for index in range(position, len(tokens)):
         token = tokens[index]
+        ends_line = token.text == "\n" and tokens[index - 1].text not in _GOES_ON
         if token.kind == "{":
             depth += 1
         elif token.kind == "}" and depth:
             depth -= 1
-        elif not depth and (token.kind == "}" or _ends_line(tokens, index)):
+        elif not depth and (token.kind == "}" or ends_line):
             return index
     return None
-
-
-def _ends_line(tokens: Sequence[Node], index: int) -> bool:
-    return tokens[index].text == "\n" and tokens[index - 1].text not in _GOES_ON
 
 
 def without_foreign_comments(tokens: Sequence[Node], position: int) -> list[Node]:

@@ -15,7 +15,7 @@ from rmlang import limits
 from rmlang.diagnostics import Diagnostic, RmlangError, Source
 from rmlang.syntax.grammar import Start, grammar, terminal_names
 from rmlang.syntax.lexer import OPERATORS, tokens
-from rmlang.syntax.tree import Node, ParseFailure
+from rmlang.syntax.tree import Node
 
 _JOINS_LINES = OPERATORS | {",", "=", "->", ":"}
 _DELIMITERS = frozenset(("_END", "(", ")", "[", "]", "{", "}"))
@@ -29,7 +29,10 @@ def canonical(source: Source) -> Source:
 
 def parse(source: Source, start: Start = "spec") -> Node:
     """The tree of a canonical source. Raises with one diagnostic for each faulty statement."""
-    return _Parser(source, start).run()
+    parser = _Parser(source, start)
+    if tree := parser.advance():
+        return Node(start, "", tree.children, source, 0, len(source.text))
+    raise RmlangError(islice(parser.errors(), limits.ERRORS_SHOWN))
 
 
 class _Parser:
@@ -47,28 +50,23 @@ class _Parser:
         self.context: list[Node] = []
         self.statement_starts = [0]  # in `context`, from the outermost block to the innermost
 
-    def run(self) -> Node:
-        tree = self._advance()
-        if tree is None:
-            raise RmlangError(islice(self._errors(), limits.ERRORS_SHOWN))
-        return Node(self.start, "", tree.children, self.source, 0, len(self.source.text))
-
-    def _errors(self) -> Iterator[Diagnostic]:
+    def errors(self) -> Iterator[Diagnostic]:
+        """Once `advance` has stopped: the error there, and those of later statements."""
         from rmlang.syntax import errors
 
         self.tokens = errors.without_foreign_comments(self.tokens, self.position)
         if unbalanced := errors.unbalanced_brace(self.tokens):
             # Nobody can tell where statements begin, so later errors would be noise.
             diagnostic, shows_at = unbalanced
-            yield diagnostic if shows_at <= self.position else errors.explain(self._failure())
+            yield diagnostic if shows_at <= self.position else self._explain()
             return
         while True:
-            yield errors.explain(self._failure())
+            yield self._explain()
             resume = errors.end_of_statement(self.tokens, self.position, self.brackets)
             if resume is None or self.start != "spec" or self._advance_from(resume):
                 return
 
-    def _advance(self) -> Node | None:
+    def advance(self) -> Node | None:
         """Parse on to the end and return the tree, or stop at a token that does not fit."""
         tree: Node | None = None
         for position in range(self.position, len(self.tokens)):
@@ -138,17 +136,16 @@ class _Parser:
             parser.feed_token(cast("Token", token))
         return parser
 
-    def _failure(self) -> ParseFailure:
+    def _explain(self) -> Diagnostic:
+        from rmlang.syntax.errors import explain
+
         statement = [*self.context[self.statement_starts[-1] :], self.tokens[self.position]]
-        expected, starters = self.lark.accepts(), self._before_statement().choices()
-        return ParseFailure(
-            self.tokens,
-            self.position,
-            statement_start=statement[0].start,
-            expected={kind for kind, terminal in self.names.items() if terminal in expected},
-            starters={kind for kind, terminal in self.names.items() if terminal in starters},
-            brackets=self.brackets,
+        expected, starters = (
+            {kind for kind, terminal in self.names.items() if terminal in terminals}
+            for terminals in (self.lark.accepts(), self._before_statement().choices())
         )
+        start = statement[0].start
+        return explain(self.tokens, self.position, self.brackets, start, expected, starters)
 
     def _advance_from(self, position: int) -> bool:
         """Forget the faulty statement and parse on. Returns whether the rest has no error."""
@@ -156,4 +153,4 @@ class _Parser:
         del self.context[self.statement_starts[-1] :]
         self.brackets.clear()
         self.position = position
-        return self._advance() is not None
+        return self.advance() is not None

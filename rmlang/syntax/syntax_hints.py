@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from rmlang.diagnostics import did_you_mean, spell_list
+from rmlang.diagnostics import did_you_mean, spell_names
 
 
 class _Hint(NamedTuple):
@@ -200,6 +200,6 @@ def statement_hint(statement: str, starters: set[str]) -> str | None:
         return f"did you mean `{_SYNONYMS[word]}`?"
     if first[2].startswith("="):
         return f"name a value with `let {word} = ...`, or with `param` at the top of the file"
-    listed = spell_list([f"`{keyword}`" for keyword in keywords], "or", most=len(keywords))
+    listed = spell_names(keywords, "or", most=len(keywords))
     fallback = f"a statement here {'is an edge, or ' * ('states' in starters)}starts with {listed}"
     return did_you_mean(word, keywords) or fallback

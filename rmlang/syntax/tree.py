@@ -1,7 +1,6 @@
 """The syntax tree. A node's kind is its rule or terminal in grammars/rmlang.lark."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 from rmlang.diagnostics import Source, Span
 
@@ -83,14 +82,3 @@ class Node:
             node = pending.pop()
             yield node
             pending.extend(reversed(node.children))
-
-
-class ParseFailure(NamedTuple):
-    """Where a tree cannot be finished: the token at `position` does not fit."""
-
-    tokens: Sequence[Node]
-    position: int
-    statement_start: int  # in the text
-    expected: set[str]  # the kinds of token that would have fitted
-    starters: set[str]  # those that can begin a statement of the same block
-    brackets: Sequence[Node]  # those that are open

@@ -1,10 +1,9 @@
 """Everything that can be found out about a spec before a run."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rmlang.diagnostics import Diagnostic, RmlangError
-from rmlang.ir import world as ir
 from rmlang.ir.spec import Spec
 from rmlang.model.compose import build_task
 from rmlang.model.explore import build_world
@@ -14,7 +13,9 @@ from rmlang.verify.machine_warnings import machine_warnings
 from rmlang.verify.rewards import require_valid_rewards
 from rmlang.verify.solving import Solving
 from rmlang.verify.spec_tests import TestResult, run_tests
-from rmlang.verify.world_warnings import never_holding, rule_warnings, unused_labels
+from rmlang.verify.world_warnings import Siblings, never_holding, rule_warnings, unused_labels
+
+_Worlds = dict[str, tuple[World, list[Diagnostic]]]  # those built so far, with their warnings
 
 
 class Verdict(NamedTuple):
@@ -26,17 +27,10 @@ class Verdict(NamedTuple):
     tests: tuple[TestResult, ...]
 
 
-def check_specs(specs: Sequence[Spec], siblings: Callable[[], Iterable[Spec]]) -> list[Verdict]:
+def check_specs(specs: Sequence[Spec], siblings: Siblings) -> list[Verdict]:
     """Check each pairing. `siblings` gives all those of the file, chosen or not."""
-    worlds: dict[str, tuple[World, list[Diagnostic]]] = {}
-
-    def built(described: ir.World) -> tuple[World, list[Diagnostic]]:
-        if described.name not in worlds:
-            world = build_world(described)
-            worlds[described.name] = world, list(rule_warnings(described, world))
-        return worlds[described.name]
-
-    return [_check(spec, built, siblings) for spec in specs]
+    worlds: _Worlds = {}
+    return [_check(spec, worlds, siblings) for spec in specs]
 
 
 def _objective_faults(solving: Solving, tests: list[TestResult]) -> list[Diagnostic]:
@@ -49,16 +43,15 @@ def _objective_faults(solving: Solving, tests: list[TestResult]) -> list[Diagnos
     return []
 
 
-def _check(
-    spec: Spec,
-    built: Callable[[ir.World], tuple[World, list[Diagnostic]]],
-    siblings: Callable[[], Iterable[Spec]],
-) -> Verdict:
+def _check(spec: Spec, worlds: _Worlds, siblings: Siblings) -> Verdict:
     warnings, errors, tests = list(spec.warnings), list[Diagnostic](), list[TestResult]()
     try:
         task = None
         if spec.world:
-            world, about_rules = built(spec.world)
+            if spec.world.name not in worlds:
+                world = build_world(spec.world)
+                worlds[spec.world.name] = world, list(rule_warnings(spec.world, world))
+            world, about_rules = worlds[spec.world.name]
             warnings += about_rules
             warnings += never_holding(spec, spec.world, world)
             task = build_task(world, spec.machine) if spec.machine else None

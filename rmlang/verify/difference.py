@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from rmlang.diagnostics import error
 from rmlang.ir.machine import Edge, Machine, StepReward
-from rmlang.logic.diagrams import NOTHING, Diagrams, label_groups
+from rmlang.logic.diagrams import NOTHING
 from rmlang.logic.printing import reward_text
-from rmlang.logic.regions import Regions, guards_of
+from rmlang.logic.regions import joint_regions
 from rmlang.logic.reward_sums import added
 from rmlang.verify.cases import Paid, always_cases, edge_cases
 from rmlang.verify.reward_equivalence import Mismatch, RewardComparison, WorldOf
@@ -78,14 +78,10 @@ class _Step(NamedTuple):
 class _Search:
     def __init__(self, first: Machine, second: Machine, rewards: RewardComparison) -> None:
         self._machines = first, second
-        groups = {frozenset(group): group for group in first.exclusive + second.exclusive}
-        exclusive = tuple(sorted(groups.values(), key=len, reverse=True))
-        labels = label_groups(guards_of(first) + guards_of(second), exclusive)
-        self._diagrams = Diagrams(labels, f"comparing `{first.name}` with `{second.name}`")
-        regions = [
-            Regions(evolve(machine, exclusive=exclusive), diagrams=self._diagrams)
-            for machine in self._machines
-        ]
+        regions = joint_regions(
+            self._machines, f"comparing `{first.name}` with `{second.name}`", None
+        )
+        self._diagrams = regions[0].diagrams
         self._cases = cache(lambda side, state: edge_cases(regions[side], state))
         self._overlaps = cache(self._find_overlaps)
         self._mismatch = cache(rewards.mismatch)
@@ -127,12 +123,10 @@ class _Search:
         first, second = [], list(self._machines[1].step_rewards)
         for own in self._machines[0].step_rewards:
             region = self._diagrams.of(own.guard)
-            rivals = (other for other in second if self._diagrams.of(other.guard) == region)
-            twins = (
-                other for other in rivals if not self._mismatch((own.reward,), (other.reward,))
-            )
-            if twin := next(twins, None):
-                second.remove(twin)
+            alike = (other for other in second if self._diagrams.of(other.guard) == region)
+            equal = (one for one in alike if not self._mismatch((own.reward,), (one.reward,)))
+            if match := next(equal, None):
+                second.remove(match)
             else:
                 first.append(own)
         return first, second

@@ -1,24 +1,13 @@
-"""What all warnings share: one for each statement, however often a loop repeats it."""
+"""What all warnings share: how they name things, and how many are shown."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from rmlang.diagnostics import Diagnostic, Span, spell_names
-
-T = TypeVar("T")
+from rmlang.diagnostics import Diagnostic, spell_names
+from rmlang.logic.grouping import grouped
 
 _MOST_OF_A_KIND = 10
-
-
-def by_statement(
-    items: Iterable[T], span_of: Callable[[T], Span | None]
-) -> dict[Span | None, list[T]]:
-    groups: dict[Span | None, list[T]] = {}
-    for item in items:
-        groups.setdefault(span_of(item), []).append(item)
-    return groups
 
 
 def named(noun: str, names: Sequence[str], singular: str, plural: str) -> str:
@@ -29,16 +18,12 @@ def named(noun: str, names: Sequence[str], singular: str, plural: str) -> str:
 
 def without_flood(warnings: Iterable[Diagnostic]) -> list[Diagnostic]:
     """In the order of the text, with at most ten of a kind. The last counts the others."""
-    kinds: dict[str, list[Diagnostic]] = {}
-    for found in sorted(warnings, key=_place):
-        kinds.setdefault(found.code, []).append(found)
     kept = []
-    for kind in kinds.values():
+    for kind in grouped(sorted(warnings, key=_place), lambda found: found.code).values():
         shown = kind[:_MOST_OF_A_KIND]
         if more := len(kind) - len(shown):
-            shown[-1] = evolve(
-                shown[-1], message=f"{shown[-1].message} (and {more:,} more like it)"
-            )
+            message = f"{shown[-1].message} (and {more:,} more like it)"
+            shown[-1] = evolve(shown[-1], message=message)
         kept += shown
     return sorted(kept, key=_place)
 

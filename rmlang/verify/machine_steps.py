@@ -18,7 +18,6 @@ from rmlang.logic.reward_sums import added
 from rmlang.model.machine import NO_NOISE
 from rmlang.simulation.step import new_key
 from rmlang.verify.cases import always_cases, edge_cases
-from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.rewards import fixed_reward, reads_world
 from rmlang.verify.stepping import Move, Stepper, draw_reward
 
@@ -48,15 +47,14 @@ class MachineEdge(NamedTuple):
 class NamedSteps:
     def __init__(self, machine: Machine, world: World | None) -> None:
         self._machine, self._stepper = machine, Stepper(machine, world)
-        self._reader = LabelReader(self._stepper)
         self._number = {name: number for number, name in enumerate(machine.states)}
 
     def outcomes(self, state: str, labels: Any) -> list[Outcome]:
-        moves = self._stepper.outcomes(self._state(state), self._reader.read(labels))
+        moves = self._stepper.outcomes(self._state(state), self._stepper.read(labels))
         return [Outcome(move.chance, *self._named(move, move.mean)) for move in moves]
 
     def step(self, state: str, labels: Any, rng: np.random.Generator | None) -> MachineStep:
-        given = self._state(state), self._reader.read(labels)
+        given = self._state(state), self._stepper.read(labels)
         move, *others = self._stepper.outcomes(*given)
         if not others and all(kind == NO_NOISE for kind, _ in move.noise):
             return self._named(move, move.mean)
@@ -69,10 +67,8 @@ class NamedSteps:
         return self._named(move, draw_reward(move.mean, move.noise, key, 0))
 
     def _named(self, move: Move, reward: float) -> MachineStep:
-        machine = self._machine
-        return MachineStep(
-            machine.state_name(move.target), reward, move.target >= len(machine.states)
-        )
+        is_final = move.target >= len(self._machine.states)
+        return MachineStep(self._machine.state_name(move.target), reward, is_final)
 
     def _state(self, name: str) -> int:
         if name in self._number:
@@ -82,9 +78,8 @@ class NamedSteps:
             hint = f"the next episode begins in `{machine.states[0]}`"
             raise error("unknown-state", f"`{name}` is final, so no step leaves it", hint=hint)
         meant = [state for state in machine.states if covers(str(name), state)]
-        hint = did_you_mean(str(name), meant[:1] or machine.states) or (
-            f"give a name from `machine.states`, such as `{(meant or machine.states)[0]}`"
-        )
+        example = f"give a name from `machine.states`, such as `{(meant or machine.states)[0]}`"
+        hint = did_you_mean(str(name), meant[:1] or machine.states) or example
         raise error("unknown-state", f"machine `{machine.name}` has no state `{name}`", hint=hint)
 
 

@@ -1,6 +1,7 @@
 """Parts of a machine that can have no effect: in any world, or in the one that it runs in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from attrs import evolve
 
@@ -8,14 +9,17 @@ from rmlang.diagnostics import Diagnostic, Span, warning
 from rmlang.ir.formulas import FALSE, TRUE
 from rmlang.ir.machine import Edge, Machine, Rank, StepReward
 from rmlang.logic.diagrams import NOTHING
+from rmlang.logic.grouping import grouped
 from rmlang.logic.guards import holds_on, labels_read
 from rmlang.logic.printing import guard_text, pays_nothing
 from rmlang.logic.regions import Regions
 from rmlang.model.compose import build_task
 from rmlang.model.task import Task
 from rmlang.verify.coverage import Coverage
-from rmlang.verify.findings import by_statement, named
+from rmlang.verify.findings import named
 from rmlang.verify.rewards import reads_world
+
+_Made = TypeVar("_Made", Edge, StepReward)
 
 
 def machine_warnings(
@@ -45,9 +49,7 @@ def machine_warnings(
     found = _state_warnings(written, reached, possible)
     # A part of a sum may well come to rest while the others go on.
     yield from (one for one in found if not is_part or one.code != "dead-end")
-    # A guard that is `false` outright was switched off on purpose.
-    live = (edge for edge in written.edges if edge.guard != FALSE)
-    for edges in by_statement(live, lambda edge: edge.span).values():
+    for edges in _by_statement(written.edges).values():
         if possible.isdisjoint(edges):
             yield from _impossible_edge(machine, regions, edges, reached)
         elif run:
@@ -55,6 +57,11 @@ def machine_warnings(
             if not any(run.fires(copy) for _, copy in flat):
                 idle = [_as_written(copy, edge) for edge, copy in flat]
                 yield from _idle_edge(machine, idle, run)
+
+
+def _by_statement(made: Iterable[_Made]) -> dict[Span | None, list[_Made]]:
+    """A guard that is `false` outright was switched off on purpose, so those are left out."""
+    return grouped((one for one in made if one.guard != FALSE), lambda one: one.span)
 
 
 def _pays(edge: Edge) -> bool:
@@ -85,7 +92,7 @@ def _sum_warnings(machine: Machine, task: Task | None) -> Iterator[Diagnostic]:
     yield from found
     taken = Coverage(task).taken if task else machine.edges
     edges = (edge for part in machine.parts for edge in part.written.edges)
-    paying = dict.fromkeys(e.span for e in edges if e.guard != FALSE and _pays(e))
+    paying = _by_statement(filter(_pays, edges))
     earned = {origin.span for edge in taken for origin in edge.origins}
     warned = {one.span for one in found}
     warned |= {p.edges[0].span for p in machine.parts if p.from_goal and p.span in warned}
@@ -99,8 +106,7 @@ def _varying_reward_warnings(
 ) -> Iterator[Diagnostic]:
     """Unearned `always` rewards that read variables, and so became a part of edges."""
     varying = (p for p in machine.written.step_rewards if p not in machine.step_rewards)
-    live = (paid for paid in varying if paid.guard != FALSE and not pays_nothing(paid.reward))
-    for span, rewards in by_statement(live, lambda paid: paid.span).items():
+    for span, rewards in _by_statement(p for p in varying if not pays_nothing(p.reward)).items():
         edges = [edge for paid in rewards for edge in copies.get(paid, ())]
         if not edges or (run and not any(map(run.fires, edges))):
             where = f" in world `{run.world_name}`" if edges and run else ""
@@ -109,9 +115,9 @@ def _varying_reward_warnings(
 
 
 def _step_reward_warnings(machine: Machine, run: Coverage | None) -> Iterator[Diagnostic]:
-    live = [p for p in machine.step_rewards if p.guard != FALSE and not pays_nothing(p.reward)]
     diagrams = Regions(evolve(machine, edges=())).diagrams
-    for span, rewards in by_statement(live, lambda paid: paid.span).items():
+    paying = (paid for paid in machine.step_rewards if not pays_nothing(paid.reward))
+    for span, rewards in _by_statement(paying).items():
         if all(diagrams.of(paid.guard) == NOTHING for paid in rewards):
             cause = "no label set satisfies its guard"
         elif run and not any(run.meets(paid.guard) for paid in rewards):
@@ -142,23 +148,18 @@ def _state_warnings(
     names = machine.states + machine.finals
     switched_off = {edge.target for edge in machine.edges if edge.guard == FALSE}
     switched_off.update(target for edge in machine.edges for target in edge.ruled_out)
-    entered = {edge.target for edge in machine.outcomes if edge.target != edge.source}
+    entered = {names[edge.target] for edge in machine.outcomes if edge.target != edge.source}
     active = {edge.source for edge in possible if not _is_idle(edge, edge.source)}
     # The same cost on every step is nothing to earn.
     earns_anywhere = any(p.guard != TRUE or reads_world(p.reward) for p in machine.step_rewards)
     shared = [edge for edge in possible if edge.source is None]
-    for span, states in by_statement(range(len(names)), machine.state_spans.__getitem__).items():
-        if lost := [
-            state for state in states if state not in reached and state not in switched_off
-        ]:
-            yield warning(
-                "unreachable-state",
-                named("state", [names[state] for state in lost], "is", "are") + " never reached",
-                span,
-                witness=f"no edge leads to `{names[lost[0]]}`"
-                if lost[0] not in entered
-                else f"no trace from `{names[0]}` takes an edge that leads to `{names[lost[0]]}`",
-            )
+    for span, states in grouped(range(len(names)), machine.state_spans.__getitem__).items():
+        if lost := [names[s] for s in states if s not in reached and s not in switched_off]:
+            witness = f"no edge leads to `{lost[0]}`"
+            if lost[0] in entered:
+                witness = f"no trace from `{names[0]}` takes an edge that leads to `{lost[0]}`"
+            message = named("state", lost, "is", "are") + " never reached"
+            yield warning("unreachable-state", message, span, witness=witness)
         stuck = [
             names[state]
             for state in states
@@ -166,12 +167,9 @@ def _state_warnings(
             and all(_is_idle(edge, state) for edge in shared)
         ]  # fmt: skip
         if stuck and not earns_anywhere:
-            yield warning(
-                "dead-end",
-                named("state", stuck, "has", "have") + " no way out, and nothing to earn",
-                span,
-                hint=f"to end the episode there, declare it with `final {stuck[0]}`",
-            )
+            message = named("state", stuck, "has", "have") + " no way out, and nothing to earn"
+            hint = f"to end the episode there, declare it with `final {stuck[0]}`"
+            yield warning("dead-end", message, span, hint=hint)
 
 
 def _is_idle(edge: Edge, state: int | None) -> bool:
@@ -214,16 +212,15 @@ def _idle_edge(machine: Machine, edges: list[Edge], run: Coverage) -> Iterator[D
     if not _pays(edge) and (unreached or edge.rank >= Rank.OTHERWISE):
         return
     source = "a state" if edge.source is None else f"`{machine.states[edge.source]}`"
+    in_world = f"in world `{run.world_name}`"
     if unreached:
-        cause = f"state {source} is never reached in world `{run.world_name}`"
+        cause = f"state {source} is never reached {in_world}"
     elif not run.emits(edge.guard):
-        cause = f"`{guard_text(edge.guard)[:200]}` never holds in world `{run.world_name}`"
+        cause = f"`{guard_text(edge.guard)[:200]}` never holds {in_world}"
     elif run.meets(edge.guard, edge.source):
-        cause = f"in world `{run.world_name}`, an edge that is tried before it always matches too"
+        cause = f"{in_world}, an edge that is tried before it always matches too"
     else:
-        cause = (
-            f"in world `{run.world_name}`, its guard never holds while the machine is in {source}"
-        )
+        cause = f"{in_world}, its guard never holds while the machine is in {source}"
     if not unreached and edge.target not in run.reached:
         cause += f", and `{machine.state_name(edge.target)}` is never reached"
     yield _edge_warning(edge, cause)

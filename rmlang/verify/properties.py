@@ -4,9 +4,11 @@ The search is breadth first, over pairs of a machine state and what the negated 
 asks for. Each step covers all label sets at once, and every outcome of positive chance.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache, reduce
 from typing import NamedTuple
+
+from attrs import frozen
 
 from rmlang.diagnostics import RmlangError
 from rmlang.ir.evaluate import COMPARISONS
@@ -15,6 +17,7 @@ from rmlang.ir.machine import NO_REWARD, Edge, Machine, Reward
 from rmlang.ir.machine_values import Function
 from rmlang.ir.state_names import covers
 from rmlang.logic.diagrams import NOTHING
+from rmlang.logic.grouping import grouped
 from rmlang.logic.guards import negation, parts
 from rmlang.logic.printing import label_set_text
 from rmlang.logic.progression import Progression, Step
@@ -37,8 +40,16 @@ class TraceItem(NamedTuple):
     branch: Edge | None  # the outcome that comes about, if the step's edge has chances
 
 
-# A state with one branch of one of its edges, or with None for all of its sure steps.
-_Draw = tuple[int, Edge | None, Edge | None]
+@frozen(eq=False)
+class _Draw:
+    """Steps that the label set alone decides: a state's sure ones, or one branch of an edge."""
+
+    state: int
+    branch: Edge | None
+    regions: dict[Edge | None, int]  # of each outcome; None stands for staying
+
+    def target(self, outcome: Edge | None) -> int:
+        return outcome.target if outcome else self.state
 
 
 def counterexample(
@@ -52,32 +63,19 @@ def counterexample(
     progression = Progression(diagrams, negation(claim))
     means = cache(lambda reward: mean_range(reward, world))
     scale = cache(lambda: reward_range(machine, world))
-    taken = cache(regions.taken)
-
-    def draws(state: int) -> Iterator[_Draw]:
-        """The cases in which the label set alone decides the state's step."""
-        yield state, None, None
-        for edge in filter(None, taken(state)):
-            yield from ((state, edge, branch) for branch in edge.branches)
-
-    def moves(draw: _Draw) -> Iterable[tuple[Edge | None, int]]:
-        """Each outcome with its region. None stands for staying."""
-        state, edge, branch = draw
-        if edge:
-            return [(branch, taken(state)[edge])]
-        return ((e, region) for e, region in taken(state).items() if not (e and e.branches))
-
-    @cache
-    def targets(draw: _Draw) -> dict[int, int]:
-        """The region that leads to each next state."""
-        found: dict[int, list[int]] = {}
-        for edge, region in moves(draw):
-            found.setdefault(edge.target if edge else draw[0], []).append(region)
-        return {target: diagrams.any_of(listed) for target, listed in found.items()}
 
     @cache
     def ways(state: int) -> list[tuple[_Draw, int, int]]:
-        return [(draw, *way) for draw in draws(state) for way in targets(draw).items()]
+        """Each draw with each of its next states, and the region that leads there."""
+        taken = regions.taken(state)
+        draws = [_Draw(state, None, {e: r for e, r in taken.items() if not (e and e.branches)})]
+        for edge in filter(None, taken):
+            draws += (_Draw(state, branch, {branch: taken[edge]}) for branch in edge.branches)
+        return [
+            (draw, target, diagrams.any_of(draw.regions[outcome] for outcome in outcomes))
+            for draw in draws
+            for target, outcomes in grouped(draw.regions, draw.target).items()
+        ]
 
     @cache
     def verdicts(mean: MeanRange, atom: Pays) -> tuple[int, int]:
@@ -93,26 +91,20 @@ def counterexample(
             diagrams.any_of(region for verdict, region in judged if verdict is None),
         )
 
-    def paying(draw: _Draw, atom: Pays) -> Iterator[int]:
-        for edge, region in moves(draw):
-            reward = edge.reward if edge else NO_REWARD
-            holding, undecided = verdicts(means(reward), atom)
-            if (doubtful := diagrams.both(region, undecided)) != NOTHING:
-                raise _undecided(machine, draw[0], reward, diagrams.example(doubtful), world)
-            yield diagrams.both(region, holding)
-
     def holding(draw: _Draw, atom: Observed) -> Iterator[int]:
         """The regions in which an atom about the machine holds."""
-        if isinstance(atom, Pays):
-            yield from paying(draw, atom)
-        elif isinstance(atom, Enters):
-            for target, region in targets(draw).items():
-                if covers(atom.state, machine.state_name(target)):
+        for edge, region in draw.regions.items():
+            if isinstance(atom, Pays):
+                reward = edge.reward if edge else NO_REWARD
+                paying, undecided = verdicts(means(reward), atom)
+                if (doubtful := diagrams.both(region, undecided)) != NOTHING:
+                    raise _undecided(machine, draw.state, reward, diagrams.example(doubtful), world)
+                yield diagrams.both(region, paying)
+            elif isinstance(atom, Enters):
+                if covers(atom.state, machine.state_name(draw.target(edge))):
                     yield region
-        else:
-            for edge, region in moves(draw):
-                if function(atom)(edge.values if edge else machine.values_in(draw[0])):
-                    yield region
+            elif function(atom)(edge.values if edge else machine.values_in(draw.state)):
+                yield region
 
     @cache
     def stepper(draw: _Draw) -> Step:
@@ -136,14 +128,14 @@ def counterexample(
             for remainder, labels in remainders.items():
                 violated, owed = progression.outcome(remainder)
                 if violated:
-                    trace = [TraceItem(labels, draw[2])]
+                    trace = [TraceItem(labels, draw.branch)]
                     while pair != start:
                         pair, item = came_from[pair]
                         trace.append(item)
                     return trace[::-1]
                 goes_on = owed != NOTHING and target < len(machine.states)
                 if goes_on and (target, owed) not in came_from:
-                    came_from[target, owed] = pair, TraceItem(labels, draw[2])
+                    came_from[target, owed] = pair, TraceItem(labels, draw.branch)
                     queue.append((target, owed))
     return None
 

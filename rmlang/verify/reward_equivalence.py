@@ -12,7 +12,7 @@ from rmlang.ir.machine import Reward
 from rmlang.model.machine import BERNOULLI, NORMAL, UNIFORM, MachineTable
 from rmlang.model.world import World
 from rmlang.verify.cases import Paid
-from rmlang.verify.rewards import Noise, fixed_reward, reads_world, reward_table
+from rmlang.verify.rewards import Noise, fixed_reward, reads_world, reward_table, slot_reward
 
 WorldOf = Callable[[], World] | None  # builds a machine's world, if it has one
 _Terms = list[tuple[float, Noise]]
@@ -44,7 +44,7 @@ class RewardComparison:
         observation, action = np.indices((world.observation_count, len(world.actions)))
         slots = np.column_stack([table.slot(0, observation, action).ravel() for table in tables])
         for row in np.sort(np.unique(slots, axis=0, return_index=True)[1]).tolist():
-            terms = list(map(_term, tables, slots[row]))
+            terms = list(map(slot_reward, tables, slots[row]))
             if not _alike(terms[: len(first)], terms[len(first) :]):
                 o, a = divmod(row, len(world.actions))
                 return Mismatch(world.observation_name(o), world.actions[a])
@@ -60,11 +60,8 @@ class RewardComparison:
     def _shared_world(self, readers: list[tuple[int, Reward]]) -> World:
         one, other = self._world(*readers[0]), self._world(*readers[-1])
         names = [[(v.name, v.type) for v in world.variables] for world in (one, other)]
-        if not (
-            names[0] == names[1]
-            and one.actions == other.actions
-            and np.array_equal(one.valuations, other.valuations)
-        ):
+        is_same = names[0] == names[1] and one.actions == other.actions
+        if not (is_same and np.array_equal(one.valuations, other.valuations)):
             message = (
                 "this reward reads the world, and the two machines' worlds differ in their "
                 "observations or actions"
@@ -75,11 +72,6 @@ class RewardComparison:
     def _tabulate(self, side: int, reward: Reward) -> MachineTable:
         world = self._world(side, reward) if self._reads_world(reward) else None
         return reward_table(reward, world)
-
-
-def _term(table: MachineTable, slot: int) -> tuple[float, Noise]:
-    noise = zip(table.noise_kind[slot].tolist(), table.noise_size[slot].tolist(), strict=True)
-    return float(table.mean[slot]), tuple(noise)
 
 
 def _alike(first: _Terms, second: _Terms) -> bool:

@@ -29,6 +29,10 @@ class MeanRange(NamedTuple):
     low: float
     high: float
 
+    @classmethod
+    def of(cls, mean: float) -> "MeanRange":
+        return cls(mean, mean)
+
     def plus(self, other: "MeanRange") -> "MeanRange":
         return MeanRange(self.low + other.low, self.high + other.high)
 
@@ -64,15 +68,17 @@ def fixed_reward(reward: Reward) -> tuple[float, Noise]:
         raise needs_world(reward.span)
     if reward.distribution == "constant":
         return float(constant_value(reward.arguments[0])), ()
-    table = reward_table(reward, None)
-    noise = zip(table.noise_kind[0].tolist(), table.noise_size[0].tolist(), strict=True)
-    return table.mean.item(), tuple(noise)
+    return slot_reward(reward_table(reward, None), 0)
+
+
+def slot_reward(table: MachineTable, slot: int) -> tuple[float, Noise]:
+    noise = zip(table.noise_kind[slot].tolist(), table.noise_size[slot].tolist(), strict=True)
+    return float(table.mean[slot]), tuple(noise)
 
 
 def mean_range(reward: Reward, world: World | None = None) -> MeanRange:
     if world is None or not reads_world(reward):
-        mean, _ = fixed_reward(reward)
-        return MeanRange(mean, mean)
+        return MeanRange.of(fixed_reward(reward)[0])
     means = reward_table(reward, world).mean
     return MeanRange(float(means.min()), float(means.max()))
 

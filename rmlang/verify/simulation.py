@@ -13,7 +13,6 @@ from rmlang.jit import for_python
 from rmlang.model.task import Task
 from rmlang.simulation.environment import build_environment
 from rmlang.simulation.step import draw_first, draw_step, new_key
-from rmlang.verify.label_sets import LabelReader
 from rmlang.verify.stepping import Stepper, draw_outcome, draw_reward
 
 DEFAULT_STEPS = 20
@@ -38,22 +37,18 @@ def simulate_machine(
     stepper: Stepper, label_sets: Iterable[Iterable[str] | str], seed: int = 0
 ) -> list[SimulatedStep]:
     """A string stands for the set of that one label."""
-    machine, key, reader = stepper.machine, new_key(_generator(seed)), LabelReader(stepper)
+    machine, key = stepper.machine, new_key(_generator(seed))
     names, state, run = machine.states + machine.finals, 0, list[SimulatedStep]()
     if isinstance(label_sets, str):
         raise error("bad-option", "expected a list with one label set for each step, not a string")
     for step, given in enumerate(label_sets, 1):
         limits.SIMULATED_STEPS.require(step, "this simulation")
-        labels = reader.read(given)
+        labels = stepper.read(given)
         move = stepper.step(state, labels, key, step)
         reward = draw_reward(move.mean, move.noise, key, step)
         final = move.target >= len(machine.states)
-        run.append(
-            SimulatedStep(
-                step, None, None, None, tuple(sorted(labels)),
-                names[state], names[move.target], reward, final,
-            )
-        )  # fmt: skip
+        fields = tuple(sorted(labels)), names[state], names[move.target], reward, final
+        run.append(SimulatedStep(step, None, None, None, *fields))
         state = 0 if final else move.target
     return run
 
@@ -88,19 +83,10 @@ def simulate_task(
             environment, key, step, state, observation, action
         )
         final = target >= len(task.machine.states)
-        run.append(
-            SimulatedStep(
-                step + 1,
-                world.observation_name(observation),
-                world.actions[action],
-                world.observation_name(arrival),
-                tuple(world.labels[i] for i in np.flatnonzero(world.letters[letter])),
-                names[state],
-                names[target],
-                reward,
-                final,
-            )
-        )
+        labels = tuple(world.labels[i] for i in np.flatnonzero(world.letters[letter]))
+        before, after = world.observation_name(observation), world.observation_name(arrival)
+        fields = labels, names[state], names[target], reward, final
+        run.append(SimulatedStep(step + 1, before, world.actions[action], after, *fields))
         state, observation = target, arrival
         if final:
             state, observation = 0, draw_first(environment, key, step + 1)

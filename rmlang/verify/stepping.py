@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rmlang.diagnostics import Span, did_you_mean, error
 from rmlang.ir.machine import Edge, Machine, Reward
@@ -13,6 +13,7 @@ from rmlang.logic.diagrams import NOTHING
 from rmlang.logic.printing import label_set_text
 from rmlang.logic.ranks import edge_taken, ranked_edges
 from rmlang.logic.regions import Regions
+from rmlang.model.given_labels import label_set
 from rmlang.model.machine import STAY
 from rmlang.simulation.randomness import ONE, draw_term, toss
 from rmlang.verify.rewards import MeanRange, Noise, always_paid, fixed_reward, step_reward_regions
@@ -45,21 +46,30 @@ class Stepper:
         self.machine, self._pays = machine, pays
         self._known = dict.fromkeys(machine.labels)
         self._known |= dict.fromkeys(label.name for label in (world.labels if world else ()))
+        self._own = frozenset(machine.labels)
         self._ranked = ranked_edges(machine)
         self._number = {one: n for n, edge in enumerate(machine.edges) for one in edge.outcomes}
         self._moves: dict[tuple[int, frozenset[str]], tuple[Move, ...]] = {}
 
     def require_allowed(self, labels: frozenset[str], span: Span | None = None) -> None:
         for label in sorted(labels - self._known.keys(), key=str):
-            hint = did_you_mean(str(label), self._known) or (
-                f"its labels are {label_set_text(list(self._known)[:20])}"
-            )
+            listed = label_set_text(list(self._known)[:20])
+            hint = did_you_mean(str(label), self._known) or f"its labels are {listed}"
             message = f"machine `{self.machine.name}` has no label `{label}`"
             raise error("unknown-label", message, span, hint=hint)
         for group in self.machine.exclusive:
             if len(together := sorted(labels.intersection(group))) > 1:
                 message = f"`{together[0]}` and `{together[1]}` are exclusive, but hold together"
                 raise error("not-exclusive", message, span)
+
+    def read(self, given: Any) -> frozenset[str]:
+        """A label set from a program, in any form that `label_set` takes. Names must be known."""
+        labels = label_set(given)
+        # A dict's false keys count too, or a mistyped one would pass until it first holds.
+        names = given.keys() if hasattr(given, "items") else labels
+        if not self._own.issuperset(names):
+            self.require_allowed(frozenset(names) - self._own)
+        return labels
 
     def edge(self, state: int, labels: frozenset[str]) -> Edge | None:
         """The edge that is taken. With none, or with two that clash, the machine stays."""
@@ -99,14 +109,10 @@ class Stepper:
     def _regions(self) -> Regions:
         return Regions(self.machine)
 
-    def _mean_range(self, reward: Reward) -> MeanRange:
-        mean, _ = self._pays(reward)
-        return MeanRange(mean, mean)
-
     def choices(self, state: int) -> list[tuple[Move, ...]]:
         """The outcomes of each edge that the state can take, and of staying, for each mean."""
         diagrams, examples = self._regions.diagrams, []
-        sums = step_reward_regions(self._regions, self._mean_range)
+        sums = step_reward_regions(self._regions, lambda paid: MeanRange.of(self._pays(paid)[0]))
         for region in self._regions.taken(state).values():
             for paying in sums.values():
                 if (overlap := diagrams.both(region, paying)) != NOTHING:
