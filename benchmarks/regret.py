@@ -13,7 +13,7 @@ from benchmarks import peers
 from benchmarks.models import random_world
 from benchmarks.timing import duration
 from rmlang.arrays import Floats
-from rmlang.experiments.statistics import half_width
+from rmlang.experiments import statistics
 from rmlang.files import shipped_specs
 
 ALGORITHMS = ("l1", "b", "ucrl2", "ucrl2b", "ucrl3", "kl", "tsde", "sparse", "psrl", "imed")
@@ -112,9 +112,9 @@ def run_model(model: rmlang.Model, name: str, case: Case, unknown_rewards: bool)
 
 
 def interval(values: Floats) -> str:
-    mean, width = values.mean(), half_width(values)
+    mean, width = values.mean(), float(statistics.Sample(values[None]).half_width)
     digits = 1 if abs(mean) < 100 else 0
-    return f"{mean:z,.{digits}f}" + ("" if width is None else f" ± {width:,.{digits}f}")
+    return f"{mean:z,.{digits}f}" + ("" if len(values) < 2 else f" ± {width:,.{digits}f}")
 
 
 def both_regrets(sample: Sample) -> str:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple, TextIO
 
 from rmlang import limits
 from rmlang.diagnostics import Source, Span, did_you_mean, error
@@ -52,16 +52,22 @@ def find_spec(spec: str | os.PathLike[str]) -> Path:
     raise error("no-such-spec", f"{spec} is neither a file nor a shipped spec", hint=hint)
 
 
-def read_source(path: Path, wanted_at: Span | None = None) -> Source:
-    """The text of a UTF-8 file. `wanted_at` is the statement that names it, if one does."""
+@contextmanager
+def open_text(path: Path, wanted_at: Span | None = None) -> Iterator[TextIO]:
+    """A UTF-8 file to read. `wanted_at` is the statement that names it, if one does."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            text = file.read(limits.FILE_BYTES.most + 1)
+            yield file
     except UnicodeDecodeError:
         hint = "save it as UTF-8"
         raise error("not-utf8", f"{path} is not UTF-8 text", wanted_at, hint=hint) from None
     except OSError as fault:
         raise error("unreadable", f"cannot read {path}: {fault.strerror}", wanted_at) from None
+
+
+def read_source(path: Path, wanted_at: Span | None = None) -> Source:
+    with open_text(path, wanted_at) as file:
+        text = file.read(limits.FILE_BYTES.most + 1)
     limits.FILE_BYTES.require(len(text), str(path), wanted_at)
     return Source(str(path), text)
 

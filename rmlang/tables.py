@@ -1,24 +1,27 @@
-"""Tables as plain text."""
+"""Tables whose cells are text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import NamedTuple
 
 _GUTTER = "   "
 
 
-def text_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> str:
-    """`align` has an `l` or an `r` for each column. No cell is ever cut short or wrapped."""
-    from rich.cells import cell_len
+class Table(NamedTuple):
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    align: str  # `l` or `r` for each column
 
-    lines = [header, *rows]
-    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+    def text(self) -> str:
+        """The table in aligned columns. No cell is ever cut short or wrapped."""
+        from rich.cells import cell_len
 
-    def lay_out(line: Sequence[str]) -> str:
-        cells = []
-        for text, width, side in zip(line, widths, align, strict=True):
+        lines = [self.header, *self.rows]
+        widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+        def pad(text: str, width: int, side: str) -> str:
             padding = " " * (width - cell_len(text))
-            cells.append(padding + text if side == "r" else text + padding)
-        return _GUTTER.join(cells).rstrip()
+            return padding + text if side == "r" else text + padding
 
-    title, *body = map(lay_out, lines)
-    rule = "─" * (sum(widths) + len(_GUTTER) * (len(widths) - 1))
-    return "\n".join([title, rule, *body])
+        title, *body = (_GUTTER.join(map(pad, line, widths, self.align)).rstrip() for line in lines)
+        rule = "─" * (sum(widths) + len(_GUTTER) * (len(widths) - 1))
+        return "\n".join([title, rule, *body])

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from rmlang.experiments.options import DEFAULTS, checked_options
 from rmlang.experiments.planning import ModelBuilder, fixed_model
 from rmlang.experiments.sweep import Sweep, crossed, split_point
 from rmlang.experiments.text import assignments_text, is_plain_name
-from rmlang.solved_model import Progress, SolvedModel
+from rmlang.solved_model import Progress
 
 Subject = Spec | Model | str | os.PathLike[str]
 Subjects = Subject | Iterable[Subject] | Mapping[str, Subject]
@@ -52,7 +51,7 @@ def learn(
     `progress` is True, or a function of the steps done and the steps in all.
     """
     options = checked_options(steps, runs, seed, delta, unknown_rewards, episode_limit, evaluate)
-    points = crossed({} if sweep is None else sweep)
+    points = crossed(sweep)
     models = named_models(spec, split_point(points[0])[0], objective)
     return plan_and_run(models, algorithms, options, points, jobs, output, client, progress)
 
@@ -96,11 +95,9 @@ def _loaded(subject: object, params: dict[str, object], objective: str | None) -
 
 
 def _builder(subject: Spec | Model) -> ModelBuilder:
-    return fixed_model(subject._solved) if isinstance(subject, Model) else partial(_build, subject)
-
-
-def _build(spec: Spec, params: dict[str, object]) -> SolvedModel:
-    return (spec.with_params(params) if params else spec).compile()._solved
+    if isinstance(subject, Model):
+        return fixed_model(subject._solved)
+    return lambda params: (subject.with_params(params) if params else subject).compile()._solved
 
 
 def _default_name(subject: Spec | Model, swept: dict[str, object]) -> str:

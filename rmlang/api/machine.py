@@ -1,13 +1,14 @@
 """A reward machine, with or without a world."""
 
 import os
-import warnings
 from collections.abc import Iterable
 from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rmlang.api.model_warning import warn_of
 from rmlang.diagnostics import error
+from rmlang.files import read_source
 from rmlang.ir import machine as ir
 from rmlang.ir.world import World
 
@@ -35,12 +36,10 @@ class Machine:
         `advisorl` and `neary` stay. The default is `icarte`, unless the file's form shows another.
         It also warns where the project's own code would run the file differently.
         """
-        from rmlang.files import read_source
         from rmlang.interop.icarte import import_task
 
         imported = import_task(read_source(Path(path)), dialect)
-        for warning in imported.warnings:
-            warnings.warn(warning.render(), stacklevel=2)
+        warn_of(imported.warnings)
         return cls(imported.machine)
 
     @property

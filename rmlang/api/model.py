@@ -93,14 +93,14 @@ class Model:
         """The solution under average reward, whatever the objective."""
         return self._solved.solving.average
 
-    def _shown_optimum(self, stacklevel: int = 3) -> Optimum:
-        """The optimum, for a public method that shows it, whose caller gets the warnings."""
-        warn_of(self.warnings, stacklevel)
+    def _shown_optimum(self) -> Optimum:
+        """The optimum, for a public method that shows it, and so issues its warnings."""
+        warn_of(self.warnings)
         return self._optimum
 
     def _shown_solution(self) -> Solution:
         if self._objective == AVERAGE:
-            warn_of(self.warnings, 3)
+            warn_of(self.warnings)
         return self._solution
 
     @property
@@ -184,14 +184,12 @@ class Model:
 
         Under another objective than `average`, they and the gain need `diameters=True`.
         """
-        warn_of(self.warnings, 2)
+        warn_of(self.warnings)
         return self._solved.summary(diameters, progress)
 
     def tensors(self, *, sparse: bool = False, diameters: bool | None = None) -> Arrays:
         """The arrays that `save` writes, by name. They are the caller's own to change."""
-        arrays = self._arrays(sparse, diameters)
-        warn_of(self.warnings, 2)
-        return {name: array.copy() for name, array in arrays.items()}
+        return {name: array.copy() for name, array in self._arrays(sparse, diameters).items()}
 
     def save(
         self,
@@ -209,7 +207,6 @@ class Model:
             arrays: dict[str, Any] = self._arrays(sparse, diameters, progress)
             # Dense tensors are nearly all zeros; sparse ones would shrink too little for the time.
             (np.savez if sparse else np.savez_compressed)(file, **arrays)
-        warn_of(self.warnings, 2)
 
     def draw(self, view: str = "machine", where: Mapping[str, object] | None = None) -> "Drawing":
         """A drawing of one view: `machine`, `unfolded`, `world`, `product` or `policy`.
@@ -218,7 +215,7 @@ class Model:
         """
         from rmlang.viz.drawing import draw_task
 
-        return draw_task(self._task, view, lambda: self._shown_optimum(5).policy, where or {})
+        return draw_task(self._task, view, lambda: self._shown_optimum().policy, where or {})
 
     def simulate(
         self,
@@ -231,13 +228,10 @@ class Model:
         """A run under a policy (`optimal`, `random`, or as for `evaluate`), or given actions."""
         from rmlang.verify.simulation import simulate_task
 
-        acting = (
-            policy
-            if isinstance(policy, str)
-            else read_policy(self._task, policy, self._solved.feasible)
-        )
+        if not isinstance(policy, str):
+            policy = read_policy(self._task, policy, self._solved.feasible)
         return simulate_task(
-            self._task, lambda: self._shown_optimum(6).policy, steps, acting, actions, seed
+            self._task, lambda: self._shown_optimum().policy, steps, policy, actions, seed
         )
 
     def to_prism(self) -> str:
@@ -271,7 +265,7 @@ class Model:
         options = checked_options(
             steps, runs, seed, delta, unknown_rewards, episode_limit, evaluate
         )
-        models, points = {"": fixed_model(self._solved)}, crossed({} if sweep is None else sweep)
+        models, points = {"": fixed_model(self._solved)}, crossed(sweep)
         return plan_and_run(models, algorithms, options, points, jobs, output, client, progress)
 
     def _arrays(
@@ -281,7 +275,7 @@ class Model:
             require_dense_room(self.world, self.machine)
         found = self._solved.diameters(diameters, progress)
         known = None if isinstance(found, str) else found
-        return tensors(self._task, self._objective, self._optimum, known, sparse)
+        return tensors(self._task, self._objective, self._shown_optimum(), known, sparse)
 
     def _repr_html_(self) -> str:
         from rmlang.analysis.summary import summary_html

@@ -1,5 +1,6 @@
-"""The Python warnings that tell what solving a model found."""
+"""The Python warnings that tell what was found in reading or solving a model."""
 
+import inspect
 import warnings
 from collections.abc import Iterable
 
@@ -14,7 +15,10 @@ class ModelWarning(UserWarning):
         return diagnostic.render()
 
 
-def warn_of(diagnostics: Iterable[Diagnostic], stacklevel: int) -> None:
-    """Issues a warning for each. `stacklevel` counts from the caller, as in `warnings.warn`."""
+def warn_of(diagnostics: Iterable[Diagnostic]) -> None:
+    """Issues a warning for each, from the user's line that called rmlang."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("rmlang."):
+        frame, level = frame.f_back, level + 1
     for diagnostic in diagnostics:
-        warnings.warn(ModelWarning(diagnostic), stacklevel=stacklevel + 1)
+        warnings.warn(ModelWarning(diagnostic), stacklevel=level)

@@ -2,7 +2,6 @@
 
 import os
 import sys
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -16,11 +15,10 @@ from rmlang.experiments.algorithms import Choices
 from rmlang.experiments.curves import Curves, SettingChoice
 from rmlang.experiments.curves_csv import Column, tidy_table
 from rmlang.experiments.folder import Folder
-from rmlang.experiments.latex import results_latex
 from rmlang.experiments.options import Options, whole_number
 from rmlang.experiments.planning import ModelBuilder, plan_experiment
 from rmlang.experiments.recorded_model import recorded_task
-from rmlang.experiments.results_table import headline, results_table
+from rmlang.experiments.results_table import headline, results_latex, results_table
 from rmlang.experiments.run_experiment import executor, run_experiment
 from rmlang.experiments.summary import Difference, difference, summary
 from rmlang.experiments.sweep import Point
@@ -28,7 +26,6 @@ from rmlang.files import write_atomically
 from rmlang.learners.policy_curves import UNIFORM, usable
 from rmlang.model.task import Task
 from rmlang.solved_model import Progress, no_progress
-from rmlang.tables import text_table
 from rmlang.viz.plot_files import save_missing_plots
 
 if TYPE_CHECKING:
@@ -153,10 +150,9 @@ class Results:
         """
         from rmlang.viz import plots
 
-        kind = kind or self._curves.record.main_measure
         names = [algorithms] if isinstance(algorithms, str) else algorithms
-        options = plots.plot_options(self._curves, kind, names, log_x, log_y, band, each_run)
-        figure = plots.plot(self._curves, options, axes)
+        kind = kind or self._curves.record.main_measure
+        figure = plots.plot(self._curves, kind, names, log_x, log_y, band, each_run, axes)
         if path is not None:
             plots.save(figure, path)
         return figure
@@ -170,11 +166,11 @@ class Results:
             raise bad_option(f"a report's file ends in .html, unlike {os.fspath(path)!r}")
         with write_atomically(path) as file:
             model = model_summary(self._curves.record)
-            warn_of(model.warnings, 2)
+            warn_of(model.warnings)
             file.write(report_html(self._curves, model).encode(errors="replace"))
 
     def __repr__(self) -> str:
-        return f"{headline(self._curves)}\n\n{text_table(*results_table(self._curves))}"
+        return f"{headline(self._curves)}\n\n{results_table(self._curves).text()}"
 
     def _repr_html_(self) -> str:
         from rmlang.viz.report import results_html
@@ -192,11 +188,10 @@ def plan_and_run(
     client: Any,
     progress: bool | Progress,
 ) -> Results:
-    """The work of both `rmlang.learn` and `Model.learn`, whose caller gets the warnings."""
+    """The work of both `rmlang.learn` and `Model.learn`."""
     execute = executor(jobs, client)
     plan = plan_experiment(models, algorithms, options, points)
-    for warning in plan.warnings:
-        warnings.warn(warning.render(), stacklevel=3)
+    warn_of(plan.warnings)
     report = progress if callable(progress) else _show_percent if progress else no_progress
     try:
         curves = run_experiment(plan, execute, output, report)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class _Request(NamedTuple):
-    """What the loader is asked for."""
+    """The arguments with which a spec is loaded."""
 
     source: Source
     params: Mapping[str, object]
@@ -28,19 +28,13 @@ class _Request(NamedTuple):
     machine: str | None
     objective: Objective | str | None
 
-    def load(self) -> ir.Spec:
-        return loader.load(*self[:4], objective=self.objective)
-
-    def load_each(self) -> list[ir.Spec]:
-        return loader.load_each(*self[:4], objective=self.objective)
-
 
 class Spec:
     """A spec whose names and types are checked. Get one from `load` or `loads`."""
 
     def __init__(self, request: _Request) -> None:
         self._request = request
-        self._ir = request.load()
+        self._ir = loader.load(**request._asdict())
 
     @property
     def params(self) -> dict[str, Any]:
@@ -156,7 +150,7 @@ def check_file(
 
     try:
         request = _Request(read_source(find_spec(spec)), params, world, machine, objective)
-        return _verdicts(request, request.load_each())
+        return _verdicts(request, loader.load_each(**request._asdict()))
     except RmlangError as fault:
         return [Verdict(None, None, fault.diagnostics, ())]
 
@@ -166,8 +160,10 @@ def _verdicts(request: _Request, specs: list[ir.Spec]) -> "list[Verdict]":
 
     @cache
     def siblings() -> list[ir.Spec]:
+        """The file's pairings with every machine, and not only with the chosen one."""
+        unchosen = request._replace(machine=None)
         try:
-            return request._replace(machine=None).load_each() if request.machine else specs
+            return loader.load_each(**unchosen._asdict()) if request.machine else specs
         except RmlangError:  # a machine that was not chosen need not suit the world
             return specs
 

@@ -2,17 +2,17 @@
 
 import re
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 from attrs import evolve
 
+from rmlang.cli.model_warnings import showing_model_warnings
 from rmlang.cli.options import assignments_option, json_option
 from rmlang.cli.printing import show_diagnostics, show_json, show_table
 from rmlang.diagnostics import Diagnostic, RmlangError, error
-from rmlang.files import read_source
 from rmlang.interop.icarte_dialects import DIALECTS
+from rmlang.tables import Table
 
 if TYPE_CHECKING:
     from rmlang.api.machine import Machine
@@ -56,12 +56,10 @@ def _machine(
     from rmlang.api.machine import Machine
     from rmlang.api.machine_alone import checked_machine
     from rmlang.api.spec import load
-    from rmlang.interop.icarte import import_task
 
     if name.lower().endswith(".txt"):
-        imported = import_task(read_source(Path(name)), dialect)
-        show_diagnostics(imported.warnings)
-        return Machine(imported.machine)
+        with showing_model_warnings():
+            return Machine.from_task_file(name, dialect)
     chosen = re.fullmatch(r"(.+):(\w+)", name)
     path, machine = chosen.groups() if chosen else (name, None)
     try:
@@ -103,5 +101,5 @@ def _show(found: "Difference", first: str, second: str) -> None:
         half = _MOST_STEPS_SHOWN // 2
         rows[half:-half] = [["...", "", "", "", "", ""]]
     click.echo(f"{first} and {second} differ. A shortest trace:\n")
-    show_table(["step", "labels", first, "reward", second, "reward"], rows, "rllrlr")
+    show_table(Table(["step", "labels", first, "reward", second, "reward"], rows, "rllrlr"))
     click.echo(f"\n{found}")

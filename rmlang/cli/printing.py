@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,7 +10,7 @@ import click
 
 from rmlang.diagnostics import Diagnostic
 from rmlang.files import MACHINE, FileKind, write_atomically
-from rmlang.tables import text_table
+from rmlang.tables import Table
 
 
 def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
@@ -24,8 +24,8 @@ def show_json(value: object) -> None:
     click.echo(json.dumps(value, indent=2, allow_nan=False))
 
 
-def show_table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> None:
-    title, _, body = text_table(header, rows, align).partition("\n")
+def show_table(table: Table) -> None:
+    title, _, body = table.text().partition("\n")
     click.echo(f"{click.style(title, bold=True)}\n{body}")
 
 

@@ -11,7 +11,6 @@ import click
 from rmlang.cli.options import Command, json_option
 from rmlang.cli.printing import show_json, show_table
 from rmlang.diagnostics import bad_option
-from rmlang.tables import text_table
 
 if TYPE_CHECKING:
     from rmlang.experiments.curves import Curves
@@ -45,9 +44,8 @@ def load_curves(folder: Path, pool: bool) -> "Curves":
 
 
 def show_results(curves: "Curves", form: str) -> None:
-    """Prints the table. A terminal also gets each curve's shape, if the lines still fit."""
-    from rmlang.experiments.latex import results_latex
-    from rmlang.experiments.results_table import headline, results_table
+    """Prints the table. A terminal also gets a sketch of each curve, if the lines still fit."""
+    from rmlang.experiments.results_table import headline, results_latex, results_table
     from rmlang.experiments.summary import summary
 
     if form == "json":
@@ -55,8 +53,8 @@ def show_results(curves: "Curves", form: str) -> None:
     elif form == "latex":
         click.echo(results_latex(curves), nl=False)
     else:
-        table = results_table(curves, shapes=sys.stdout.isatty())
-        if max(map(len, text_table(*table).splitlines())) > shutil.get_terminal_size().columns:
+        table = results_table(curves, sparklines=sys.stdout.isatty())
+        if max(map(len, table.text().splitlines())) > shutil.get_terminal_size().columns:
             table = results_table(curves)
         click.echo(f"{headline(curves)}\n")
-        show_table(*table)
+        show_table(table)

@@ -9,6 +9,7 @@ from rmlang.cli.model_warnings import showing_model_warnings
 from rmlang.cli.options import json_option, spec_argument
 from rmlang.cli.printing import show_json, show_table
 from rmlang.limits import SIMULATED_STEPS
+from rmlang.tables import Table
 
 if TYPE_CHECKING:
     from rmlang.api.spec import Spec
@@ -77,7 +78,7 @@ def command(
         return
     in_world = ["observation", "action", "arrival"] if labels is None else []
     header = ["step", *in_world, "labels", "machine state", "reward"]
-    show_table(header, map(_row, run), "r" + "l" * (len(header) - 2) + "r")
+    show_table(Table(header, [*map(_row, run)], "r" + "l" * (len(header) - 2) + "r"))
     click.echo(f"\nTotal reward {total:.6g}, or {total / len(run):.6g} a step.")
 
 

@@ -45,4 +45,4 @@ def command(
     else:
         table = paired_table(curves, *which)
         click.echo(f"{headline(curves)}\n")
-        show_table(*table)
+        show_table(table)

@@ -5,7 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from functools import lru_cache
 from itertools import groupby
 from queue import Empty, SimpleQueue
@@ -16,7 +16,7 @@ from rmlang.arrays import Int64s
 from rmlang.diagnostics import RmlangError, bad_option, error
 from rmlang.experiments.importing import pickle_for_workers
 from rmlang.experiments.options import Options
-from rmlang.experiments.plan import Plan, Sink
+from rmlang.experiments.plan import REPORT_SECONDS, Plan, Sink
 from rmlang.experiments.runs import Batch, Key, timed_run, warm_up
 from rmlang.files import needs_extra
 from rmlang.learners.algorithm import Runner
@@ -24,8 +24,7 @@ from rmlang.simulation.run import STOP, new_signals
 from rmlang.version import __version__
 
 _CONNECT_SECONDS = 10
-_TICK = 0.1
-_SECONDS_BETWEEN_LOOKS = 1.0  # Each look at whether a run is still wanted asks the scheduler.
+_POLL_SECONDS = 1.0  # A worker asks the scheduler so often whether its runs are still wanted.
 # Runs are bundled so that the scheduler's cost for a task, some milliseconds, stays small.
 _STEPS_IN_A_TASK = 1_000_000
 _FEWEST_TASKS_IN_A_GROUP = 16
@@ -46,16 +45,21 @@ def run_on_cluster(plan: Plan, keys: list[Key], sink: Sink, client: Any) -> None
     with needs_extra("dask"):
         import distributed
 
-    with _connected(client) as connection, _holding_lock(connection) as lock:
+    is_given = isinstance(client, distributed.Client)
+    with nullcontext(client) if is_given else _connect(client) as connection:
+        # Workers stop when this lock is released, as it soon is if this process is killed.
+        lock = distributed.Lock(f"rmlang-{uuid4().hex}", connection.scheduler, connection.loop)
+        lock.acquire()
         try:
-            _gather(plan, keys, sink, connection, lock)
+            _gather(plan, keys, sink, connection, lock.name)
         except distributed.KilledWorker:
-            message = (
-                "one run killed several workers in turn, which usually means too little memory"
-            )
-            raise error("cluster", message) from None
+            cause = "one run killed several workers in turn, which usually means too little memory"
+            raise error("cluster", cause) from None
         except CancelledError:
             raise _cancelled() from None
+        finally:
+            if connection.status == "running":
+                lock.release()
 
 
 def _cancelled() -> RmlangError:
@@ -63,38 +67,17 @@ def _cancelled() -> RmlangError:
     return error("cluster", message, hint="with an output folder, a repeat resumes")
 
 
-@contextmanager
-def _connected(client: Any) -> Iterator[Any]:
+def _connect(address: object) -> Any:
     from distributed import Client
 
-    if isinstance(client, Client):
-        yield client
-        return
-    if not (isinstance(client, str) and client.strip()):
-        raise bad_option(f"expected a Dask client or a scheduler's address, not {client!r}")
+    if not (isinstance(address, str) and address.strip()):
+        raise bad_option(f"expected a Dask client or a scheduler's address, not {address!r}")
     try:
-        own = Client(client, timeout=_CONNECT_SECONDS, set_as_default=False)
+        return Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (ValueError, OverflowError):
-        raise bad_option(f"expected an address such as tcp://host:8786, not {client!r}") from None
+        raise bad_option(f"expected an address such as tcp://host:8786, not {address!r}") from None
     except OSError:
-        raise error("cluster", f"no Dask scheduler answers at {client}") from None
-    with own:
-        yield own
-
-
-@contextmanager
-def _holding_lock(client: Any) -> Iterator[str]:
-    """Yields the name of a new lock. If this process is killed, the scheduler soon releases it."""
-    from distributed import Lock
-
-    name = f"rmlang-{uuid4().hex}"
-    lock = Lock(name, client.scheduler, client.loop)
-    lock.acquire()
-    try:
-        yield name
-    finally:
-        if client.status == "running":
-            lock.release()
+        raise error("cluster", f"no Dask scheduler answers at {address}") from None
 
 
 def _gather(plan: Plan, keys: list[Key], sink: Sink, client: Any, lock: str) -> None:
@@ -119,7 +102,7 @@ def _gather(plan: Plan, keys: list[Key], sink: Sink, client: Any, lock: str) -> 
             future.add_done_callback(ended.put)
         while waiting:
             with suppress(Empty):
-                future = ended.get(timeout=_TICK)
+                future = ended.get(timeout=REPORT_SECONDS)
                 sink.accept(future.result())
                 waiting.remove(future)
                 future.release()
@@ -152,7 +135,7 @@ def _run_bundle(job: _Job, conditions: bytes, algorithm: bytes, keys: list[Key])
 
     def watch() -> None:
         # Dask cannot stop a thread, so a cancelled run would hold its core to the end.
-        while not (ended.wait(_SECONDS_BETWEEN_LOOKS) or signals[STOP]):
+        while not (ended.wait(_POLL_SECONDS) or signals[STOP]):
             signals[STOP] = not wanted.locked()
 
     threading.Thread(target=watch, daemon=True).start()

@@ -11,12 +11,11 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from rmlang.arrays import Bools, Floats
-from rmlang.diagnostics import error
 from rmlang.experiments.curves import Curves
 from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.record_json import damaged
 from rmlang.experiments.text import param_text
+from rmlang.files import open_text
 
 _KEYS = ("setting", "algorithm", "run", "step")
 _ROWS_AT_ONCE = 4096
@@ -87,15 +86,15 @@ def read_csv(record: ExperimentRecord, path: Path) -> Curves:
     seen = np.zeros(curves.measures["reward"].shape, bool)
     rows = 0
     try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
+        with open_text(path) as file:
             numbers = _numbers(record, csv.reader(file, skipinitialspace=True))
             while block := list(islice(numbers, _ROWS_AT_ONCE)):
-                _fill(curves, seen, np.array(block))
+                keys, measures = np.split(np.array(block).T, [len(_KEYS)])
+                index = tuple(keys.astype(np.int64))
+                for values, column in zip(curves.measures.values(), measures, strict=True):
+                    values[index] = column
+                seen[index] = True
                 rows += len(block)
-    except UnicodeDecodeError:
-        raise error("not-utf8", f"{path} is not UTF-8 text", hint="save it as UTF-8") from None
-    except OSError as fault:
-        raise error("unreadable", f"cannot read {path}: {fault.strerror}") from None
     except (ValueError, csv.Error) as fault:
         raise damaged(path, str(fault), _RECOMPUTE) from None
     if not seen.all():
@@ -129,21 +128,11 @@ def _numbers(record: ExperimentRecord, reader: Any) -> Iterator[tuple[float, ...
             key = float(setting), algorithms[algorithm.strip()], float(run), points[float(step)]
             # Only `episodes` may be blank, and only a policy's value may be infinite.
             values = [float(cell.strip() or "nan") for cell in cells]
-            if not (
-                0 <= key[0] < settings
-                and 0 <= key[2] < runs
-                and math.isfinite(sum(values[:finite]))
-            ):
+            is_known = 0 <= key[0] < settings and 0 <= key[2] < runs
+            if not (is_known and math.isfinite(sum(values[:finite]))):
                 raise ValueError
         except (LookupError, ValueError):
             text = _csv_line(row)[:120]
             cause = f"line {reader.line_num} is no row of this experiment: {text!r}"
             raise ValueError(cause) from None
         yield *key, *values
-
-
-def _fill(curves: Curves, seen: Bools, block: Floats) -> None:
-    index = tuple(block[:, :4].T.astype(np.int64))
-    seen[index] = True
-    for values, column in zip(curves.measures.values(), block[:, 4:].T, strict=True):
-        values[index] = column

@@ -40,7 +40,7 @@ POLICIES = "policies.npz"
 SPEC_COPY = "spec"
 PLOT_FORMATS = ("png", "pdf")
 _EXTENSION = ".rmlang.extension"
-_CLUTTER = (LOCK, BUSY, DRAFTS, ".DS_Store", ".gitkeep")
+_IGNORED = (LOCK, BUSY, DRAFTS, ".DS_Store", ".gitkeep")
 
 
 class Folder:
@@ -87,10 +87,10 @@ class Folder:
         if self._is_superseded:
             holds_all_of(self.path, self._extension._record(), wanted)
             return False
-        with self._as_output():
+        with self._reporting_write_errors():
             names = [path.name for path in self.path.iterdir()] if self.path.exists() else []
         if RECORD not in names:
-            others = sorted(name for name in names if not any(map(Path(name).match, _CLUTTER)))
+            others = sorted(name for name in names if not any(map(Path(name).match, _IGNORED)))
             if others:
                 message = f"{self.path} holds other files, such as {others[0]}"
                 raise error("folder-taken", message, hint=CHOOSE_ANOTHER)
@@ -116,7 +116,7 @@ class Folder:
         if not self._is_superseded:
             return
         extension = self._extension
-        with self._as_output():
+        with self._reporting_write_errors():
             # `learn` draws the plots that are missing.
             plots = product(extension._record().default_plots, ("", "-pooled"), PLOT_FORMATS)
             for kind, ending, form in plots:
@@ -129,7 +129,7 @@ class Folder:
     def _remove(self) -> None:
         """Deletes an extension. The record goes last, since it says whose the other files are."""
         self.saved_runs.discard()
-        with self._as_output():
+        with self._reporting_write_errors():
             for name in CURVES, POLICIES, RECORD:
                 (self.path / name).unlink(missing_ok=True)
         with suppress(OSError):
@@ -140,7 +140,7 @@ class Folder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         with ExitStack() as held:
-            with self._as_output():
+            with self._reporting_write_errors():
                 self.path.mkdir(parents=True, exist_ok=True)
                 held.enter_context(acquire_lock(self.path))
             yield
@@ -150,7 +150,7 @@ class Folder:
         record = wanted
         if self._has(RECORD):
             record = with_edited_learners(self._record(), wanted, self.saved_runs.batches())
-        with self._as_output():
+        with self._reporting_write_errors():
             self.path.mkdir(exist_ok=True)
             self._save_record(record)
             self.saved_runs.path.mkdir(exist_ok=True)
@@ -203,7 +203,7 @@ class Folder:
             os.fsync(file.fileno())
 
     @contextmanager
-    def _as_output(self) -> Iterator[None]:
+    def _reporting_write_errors(self) -> Iterator[None]:
         """Turns a failure to write into an error that names the folder."""
         try:
             yield

@@ -1,38 +1,39 @@
-"""A table of results for LaTeX's booktabs."""
+"""Text and tables in LaTeX."""
 
 import re
 import unicodedata
 from itertools import groupby
 
-from rmlang.experiments.curves import Curves
-from rmlang.experiments.results_table import Table, headline, results_table
+from rmlang.tables import Table
 
-_ESCAPES = {
-    **{character: f"\\{character}" for character in "#$%&_{}"},
-    # At the start of a row, these would be taken for arguments of the last row's end.
-    **{character: f"{{{character}}}" for character in "[*"},
-    "\\": r"\textbackslash{}",
+# The signs that mean something to LaTeX, and the Greek letters that pdfLaTeX has only in formulas.
+# The other Greek capitals look like Latin ones.
+ESCAPES = {
+    **{sign: f"\\{sign}" for sign in "#$%&_{}"},
     "^": r"\textasciicircum{}",
     "~": r"\textasciitilde{}",
+    "`": r"\textasciigrave{}",
+    '"': r"\texttt{\char34}",
+    **{
+        letter: f"$\\{case(unicodedata.name(letter).split()[-1].replace('LAMDA', 'LAMBDA'))}$"
+        for letters, case in (("αβγδεζηθικλμνξπρστυφχψω", str.lower), ("ΓΔΘΛΞΠΣΥΦΨΩ", str.title))
+        for letter in letters
+    },
+}
+_IN_A_TABLE = ESCAPES | {
+    # At the start of a row, these would be taken for arguments of the last row's end.
+    **{sign: f"{{{sign}}}" for sign in "[*"},
+    "\\": r"\textbackslash{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
     "'": r"\textquotesingle{}",
-    '"': r"\texttt{\char34}",
 }
-_GREEK = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ"
 _NUMBER = re.compile(r"(± )?(-?(?:\d[\d,]*(?:\.\d+)?|inf))( in [\d,]+ of [\d,]+)?")
 
 
-def results_latex(curves: Curves) -> str:
-    """The table of results. A setting's coordinates and its optimum stand once for all its rows."""
-    setting_columns = len(curves.axes) + bool(curves.axes)
-    return latex_table(results_table(curves, for_paper=True), headline(curves), setting_columns)
-
-
 def latex_table(table: Table, comment: str, setting_columns: int) -> str:
-    """The first `setting_columns` cells are written once for all the rows that share them."""
+    """A booktabs table. The first `setting_columns` cells stand once for all their rows."""
     lines = [f"% {comment}", rf"\begin{{tabular}}{{{table.align}}}", r"\toprule"]
     lines.append(_line([_text(name) for name in table.header]))
     for _, rows in groupby(table.rows, lambda row: row[:setting_columns]):
@@ -58,14 +59,6 @@ def _cell(text: str, side: str) -> str:
 
 
 def _text(text: str) -> str:
-    escaped = "".join(_ESCAPES.get(letter) or _greek(letter) for letter in text)
+    escaped = "".join(_IN_A_TABLE.get(letter, letter) for letter in text)
     # Two hyphens or commas would join into another sign.
     return re.sub(r"([-,])(?=\1)", r"\1{}", escaped)
-
-
-def _greek(letter: str) -> str:
-    """pdfLaTeX has these letters only in formulas."""
-    if letter not in _GREEK:
-        return letter
-    name = unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA")
-    return f"$\\{name.capitalize() if letter.isupper() else name.lower()}$"

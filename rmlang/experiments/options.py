@@ -2,7 +2,7 @@
 
 import math
 from decimal import Decimal, InvalidOperation
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rmlang.diagnostics import bad_option
 
@@ -23,30 +23,23 @@ class Options(NamedTuple):
 DEFAULTS = Options()
 
 
-def checked_options(
-    steps: object,
-    runs: object,
-    seed: object,
-    delta: object,
-    unknown_rewards: object,
-    episode_limit: object,
-    evaluate: object,
-) -> Options:
-    """The options, from values that may be numbers or their text."""
-    probability = _number(delta)
-    if probability is None or not 0 < float(probability) < 1:
-        raise bad_option(f"delta must be a number strictly between 0 and 1, not {delta!r}")
-    for name, switch in ("unknown_rewards", unknown_rewards), ("evaluate", evaluate):
-        if switch not in (True, False):
+def checked_options(*values: Any, **named: Any) -> Options:
+    """The `Options` with these values, which may be numbers or their text."""
+    given = Options(*values, **named)
+    delta, limit = _number(given.delta), given.episode_limit
+    if delta is None or not 0 < float(delta) < 1:
+        raise bad_option(f"delta must be a number strictly between 0 and 1, not {given.delta!r}")
+    for name in "unknown_rewards", "evaluate":
+        if (switch := getattr(given, name)) not in (True, False):
             raise bad_option(f"{name} must be True or False, not {switch!r}")
     return Options(
-        whole_number("steps", steps),
-        whole_number("runs", runs),
-        whole_number("seed", seed, least=0, most=2**63 - 1),
-        float(probability),
-        bool(unknown_rewards),
-        None if episode_limit is None else whole_number("the episode limit", episode_limit),
-        bool(evaluate),
+        whole_number("steps", given.steps),
+        whole_number("runs", given.runs),
+        whole_number("seed", given.seed, least=0, most=2**63 - 1),
+        float(delta),
+        bool(given.unknown_rewards),
+        None if limit is None else whole_number("the episode limit", limit),
+        bool(given.evaluate),
     )
 
 

@@ -10,6 +10,8 @@ from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.runs import Batch
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 
+REPORT_SECONDS = 0.1  # An executor tells its `Sink` of the progress so often.
+
 
 class Plan(NamedTuple):
     """An experiment whose models are solved and whose learners are prepared."""

@@ -60,7 +60,7 @@ def plan_experiment(
 
     model_records, conditions, settings = [], [], list[Setting]()
     configured, runners, repeats, feasible = {}, {}, {}, {}
-    warnings: dict[str, Diagnostic] = {}
+    warnings: dict[tuple[int, str], Diagnostic] = {}
     for m, (name, build) in enumerate(named.items()):
         models: dict[str, tuple[SolvedModel, Conditions]] = {}
         first_with: dict[tuple[str, int, str], int] = {}
@@ -69,7 +69,7 @@ def plan_experiment(
             report(s, len(named) * len(points))
             params, swept_options = split_point(point)
             learners = with_swept_options(chosen, swept_options)
-            with _naming(which | point):
+            with _naming_setting(which | point):
                 if repr(params) not in models:
                     model = build(params)
                     models[repr(params)] = model, _conditions(model, options, m)
@@ -87,7 +87,7 @@ def plan_experiment(
             if model.feasible is not None:
                 feasible[s] = model.feasible
             for warning in _warnings(model, options):
-                warnings.setdefault(f"{m} {warning.render()}", _named(warning, which | params))
+                warnings.setdefault((m, warning.render()), _with_setting(warning, which | params))
         model_records.append(record_model(name, [model for model, _ in models.values()]))
 
     only = ModelRecord("", "", "", [], None) if is_several else model_records[0]
@@ -131,19 +131,18 @@ def _warnings(model: SolvedModel, options: Options) -> Iterator[Diagnostic]:
 
 
 @contextmanager
-def _naming(point: dict[str, object]) -> Iterator[None]:
+def _naming_setting(point: dict[str, object]) -> Iterator[None]:
     """Begins the message of any error with the setting that it is about."""
     try:
         yield
     except RmlangError as fault:
-        raise RmlangError(_named(found, point) for found in fault.diagnostics) from None
+        raise RmlangError(_with_setting(found, point) for found in fault.diagnostics) from None
 
 
-def _named(diagnostic: Diagnostic, point: dict[str, object]) -> Diagnostic:
+def _with_setting(diagnostic: Diagnostic, point: dict[str, object]) -> Diagnostic:
     setting = ", ".join(f"{name}={value}" for name, value in point.items())
-    return (
-        evolve(diagnostic, message=f"with {setting}: {diagnostic.message}") if point else diagnostic
-    )
+    message = f"with {setting}: {diagnostic.message}"
+    return evolve(diagnostic, message=message) if point else diagnostic
 
 
 def _require_distinct(record: ExperimentRecord) -> None:

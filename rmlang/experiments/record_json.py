@@ -14,7 +14,7 @@ FORMAT = "rmlang-experiment"
 FORMAT_VERSION = 2
 
 # What a record of version 1 means by leaving these out.
-_ADDED: dict[type, dict[str, object]] = {
+_VERSION_1: dict[type, dict[str, object]] = {
     Options: {"evaluate": False},
     Setting: {"objective": "average"},
 }
@@ -71,7 +71,7 @@ def _typed(value: Any, kind: Any, place: str) -> Any:
     if shape is dict and isinstance(value, dict):
         return {key: _typed(item, arguments[1], f"{place}.{key}") for key, item in value.items()}
     if hasattr(kind, "_fields") and isinstance(value, dict):
-        fields, value = kind.__annotations__.items(), _ADDED.get(kind, {}) | value
+        fields, value = kind.__annotations__.items(), _VERSION_1.get(kind, {}) | value
         return kind(*(_typed(value.get(n), k, f"{place}.{n}".lstrip(".")) for n, k in fields))
     if kind in (int, float) and type(value) in (int, float) and abs(value) < 1e308:
         if kind is float or value == math.floor(value):
@@ -91,11 +91,10 @@ def _require_coherent(record: ExperimentRecord) -> None:
         raise ValueError("`checkpoints` do not rise to `options.steps`")
     if any(name not in setting.params for name in record.swept for setting in record.settings):
         raise ValueError("`swept` names a param that a setting lacks")
+    optimum = "value" if record.is_episodic else "gain"
     for setting in record.settings:
-        if (setting.value if record.is_episodic else setting.gain) is None:
-            raise ValueError(
-                f"a setting's `{'value' if record.is_episodic else 'gain'}` is missing"
-            )
+        if getattr(setting, optimum) is None:
+            raise ValueError(f"a setting's `{optimum}` is missing")
         if setting.model not in (range(len(record.models)) if record.models else [None]):
             raise ValueError("a setting's `model` is none of `models`")
         if setting.learners is not None and len(setting.learners) != algorithms:

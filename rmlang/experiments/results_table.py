@@ -10,20 +10,16 @@ from rmlang.analysis.gain import gain_text
 from rmlang.arrays import Floats
 from rmlang.diagnostics import counted
 from rmlang.experiments.curves import Curves, Group
+from rmlang.experiments.latex import latex_table
 from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.statistics import Sample
 from rmlang.experiments.summary import difference
+from rmlang.tables import Table
 
 _BARS = "▁▂▃▄▅▆▇█"
 _BAR_COUNT = 10
 # A mean misleads if it is so many times the median or the reverse, or if the worst run is so many.
 _LOPSIDED, _OUTLYING = 1.25, 5
-
-
-class Table(NamedTuple):
-    header: list[str]
-    rows: list[list[str]]
-    align: str  # `l` or `r` for each column
 
 
 class _Cell(NamedTuple):
@@ -70,10 +66,10 @@ def _optimum_text(value: float) -> str:
     return gain_text(value) if abs(value) >= 1e6 else f"{value:.6g}"
 
 
-def results_table(curves: Curves, shapes: bool = False, for_paper: bool = False) -> Table:
+def results_table(curves: Curves, sparklines: bool = False, for_paper: bool = False) -> Table:
     """A row for each setting and algorithm.
 
-    `shapes` adds a sketch of the gap regret. `for_paper` gives full names, and no running times.
+    `sparklines` sketches the gap regret. `for_paper` gives full names, and no running times.
     """
     record, groups = curves.record, curves.groups()
     finals = {name: curves.final(name) for name in record.columns}
@@ -113,11 +109,17 @@ def results_table(curves: Curves, shapes: bool = False, for_paper: bool = False)
             yield _Cell(name, "" if math.isnan(plans) else f"{plans:,.0f}")
         seconds = record.seconds and _rounded(sum(record.seconds[s][a] for s in group.settings), 2)
         yield _Cell("seconds, all runs", seconds or "")
-        if shapes:
+        if sparklines:
             losses = group.sample(curves.curve("gap_regret"), a).mean
-            yield _Cell("over time", _shape(record, losses), "l")
+            yield _Cell("over time", _sparkline(record, losses), "l")
 
     return _table([list(cells(group, a)) for group, a in everyone])
+
+
+def results_latex(curves: Curves) -> str:
+    """The table for a paper. A setting's coordinates and optimum stand once for all its rows."""
+    setting_columns = len(curves.axes) + bool(curves.axes)
+    return latex_table(results_table(curves, for_paper=True), headline(curves), setting_columns)
 
 
 def paired_table(curves: Curves, first: str, second: str, measure: str) -> Table:
@@ -139,7 +141,7 @@ def paired_table(curves: Curves, first: str, second: str, measure: str) -> Table
 
 def _table(rows: list[list[_Cell]]) -> Table:
     header, _, sides = zip(*rows[0], strict=True)
-    return Table(list(header), [[cell.text for cell in row] for row in rows], "".join(sides))
+    return Table(header, [[cell.text for cell in row] for row in rows], "".join(sides))
 
 
 def _place_cells(curves: Curves, group: Group) -> Iterator[_Cell]:
@@ -181,7 +183,7 @@ def _decimals(value: float, digits: int) -> int:
     return min(12, max(0, digits - 1 - math.floor(math.log10(size))))
 
 
-def _shape(record: ExperimentRecord, regret: Floats) -> str:
+def _sparkline(record: ExperimentRecord, regret: Floats) -> str:
     """A curve as ten bars. It ends flat if the learner has learnt, and rises if it still loses."""
     steps = np.linspace(0, record.options.steps, _BAR_COUNT + 1)[1:]
     heights = np.interp(steps, record.checkpoints, regret)

@@ -40,7 +40,7 @@ def run_experiment(
     if not os.fspath(output):
         raise bad_option("the output folder's name is empty")
     folder = Folder(output)
-    # The first look leaves no lock in a stranger's folder; the second is the one that counts.
+    # It is checked before it is locked too, so that a folder that is refused gets no lock file.
     if not folder.holds_finished(plan.record):
         with folder.locked():
             folder.adopt_extension()
@@ -72,7 +72,7 @@ class _Collector:
             self._enter(batch)
 
     def take_over(self, earlier: Curves) -> None:
-        """Enter the runs of a finished experiment with fewer runs or algorithms."""
+        """Enters the runs of a finished experiment with fewer runs or algorithms."""
         algorithms = [self._curves.algorithm_index(name) for name in earlier.record.names]
         runs = slice(earlier.record.options.runs)
         for name, values in self._curves.measures.items():

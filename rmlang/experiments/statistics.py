@@ -30,9 +30,11 @@ class Sample(NamedTuple):
         The runs of one model resemble each other, so in a pool each model counts once.
         """
         units = self.values.mean(axis=1) if len(self.values) > 1 else self.values[0]
+        if (count := len(units)) < 2:
+            return np.full(units.shape[1:], np.nan)
         with np.errstate(invalid="ignore"):
-            width = half_width(units)
-        return np.full(units.shape[1:], np.nan) if width is None else width
+            width: Floats = t_quantile(count - 1) * units.std(axis=0, ddof=1) / math.sqrt(count)
+        return width
 
     @property
     def median(self) -> Floats:
@@ -46,15 +48,6 @@ class Sample(NamedTuple):
         if weight:
             found = (1 - weight) * found + weight * runs[int(place) + 1]
         return np.where(np.isnan(runs[-1]), np.nan, found)
-
-
-def half_width(samples: Floats) -> Floats | None:
-    """Half of the 95% interval of the mean along the first axis. One sample has none."""
-    count = len(samples)
-    if count < 2:
-        return None
-    width: Floats = t_quantile(count - 1) * samples.std(axis=0, ddof=1) / math.sqrt(count)
-    return width
 
 
 @cache

@@ -15,8 +15,9 @@ Sweep = Mapping[str, Iterable[object]]
 Point = dict[str, object]  # A point of a sweep has one value for each name in it.
 
 
-def crossed(sweep: Sweep) -> list[Point]:
+def crossed(sweep: Sweep | None) -> list[Point]:
     """Every combination, with the last param changing fastest. An empty sweep has one."""
+    sweep = {} if sweep is None else sweep
     if not isinstance(sweep, Mapping):
         raise bad_option(f"a sweep maps each param's name to its values, unlike {sweep!r}")
     axes = [_values(name, values) for name, values in sweep.items()]

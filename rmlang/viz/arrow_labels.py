@@ -51,7 +51,7 @@ def place_labels(
                 others = points[:, near[owner[near] != number]].T
                 found.append(_costs(centres, label.half, arrow, others))
             centres, cost = map(np.concatenate, zip(*found, strict=True))
-            choices[number] = centres, cost + _hiding(centres, label.half, node_boxes), label.half
+            choices[number] = centres, cost + _overlap(centres, label.half, node_boxes), label.half
 
     boxes, costs = np.full((len(labels), 2, 2), np.nan), np.zeros(len(labels))
     # Those with the fewest clear places choose first, and later rounds let each make way.
@@ -59,7 +59,7 @@ def place_labels(
     for number in order * 3:
         centres, cost, half = choices[number]
         boxes[number] = np.nan
-        cost = cost + _hiding(centres, half, boxes)
+        cost = cost + _overlap(centres, half, boxes)
         boxes[number], costs[number] = (centres[cost.argmin()], half), cost.min()
     placed = [Box(*box) if label else None for label, box in zip(labels, boxes, strict=True)]
     return placed, int(np.count_nonzero(costs >= _CROWDED))
@@ -95,7 +95,7 @@ def _near(centres: Floats, half: Floats, points: Floats) -> Int64s:
 
 
 def _costs(centres: Floats, half: Floats, arrow: Floats, others: Floats) -> tuple[Floats, Floats]:
-    """The centres that are worth trying, and how badly each shows which arrow the label is of."""
+    """The centres that are worth trying, each with a cost for being unclear or off the middle."""
     near = _near(centres, half, arrow.T)
     _, clearance = nearest(centres, half, arrow[near])
     clear = np.flatnonzero(clearance > _GAP / 2)
@@ -113,7 +113,7 @@ def _costs(centres: Floats, half: Floats, arrow: Floats, others: Floats) -> tupl
     return centres, cost
 
 
-def _hiding(centres: Floats, half: Floats, boxes: Floats) -> Floats:
+def _overlap(centres: Floats, half: Floats, boxes: Floats) -> Floats:
     """The cost of overlapping boxes [box, centre or half, axis], and a small one for nearly so."""
     middles, reach = boxes[:, 0], boxes[:, 1] + half
     gap = np.abs(middles - middles.clip(centres.min(axis=0), centres.max(axis=0))) - reach

@@ -69,7 +69,7 @@ class Canvas:
     def finish(self, width: float, height: float) -> Drawing:
         self.rectangle(0, 0, width, height, _CLEAR)  # Graphviz crops to what is drawn
         self._graph.attr(notranslate="true", pad="0.1", _background="\n".join(self._operations))
-        return Drawing(self._graph.source, is_placed=True)
+        return Drawing(self._graph.source)
 
     def _place(self, x: float, y: float, label: str) -> None:
         self._graph.node(f"t{len(self._graph.body)}", label, pos=f"{x:g},{-y:g}")

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import NamedTuple
 
 from rmlang import limits
 from rmlang.viz.layout import Arrow, GraphParts, Node, lay_out
@@ -10,13 +9,7 @@ from rmlang.viz.rendering import Drawing
 from rmlang.viz.theme import TEXT_COLOUR, Hue, Line
 from rmlang.viz.tikz import tikz_picture
 
-
-class _Arrow(NamedTuple):
-    source: int
-    target: int
-    lines: Sequence[Line]
-    in_paper: Sequence[Line]
-    attributes: dict[str, str]
+_DOT = {"shape": "point", "width": "0.07", "color": TEXT_COLOUR}
 
 
 class Graph:
@@ -28,37 +21,29 @@ class Graph:
         limits.DRAWN_ARROWS.require(arrows, self._subject, hint=hint)
         self._nodes: list[Node] = []
         self._starts: list[int] = []
-        self._arrows: list[_Arrow] = []
-        self._aligned: list[tuple[str, str]] = []
+        self._arrows: list[Arrow] = []
+        self._aligned: list[tuple[int, int]] = []
         self._caption: list[Line] = []
 
     def node(self, number: int, lines: Iterable[Line], colour: Hue, **attributes: str) -> None:
         attributes = {"shape": "box", "style": "rounded,filled", "width": "0.5"} | attributes
         attributes |= {"color": colour.strong, "fillcolor": colour.tint}
-        self._nodes.append(Node(str(number), list(lines), attributes))
+        self._nodes.append(Node(number, list(lines), attributes))
 
     def start(self, number: int, title: str = "") -> None:
         """Marks a start node with an arrow from a dot, or from the title."""
         self._starts.append(number)
-        dot = {"shape": "point", "width": "0.07", "color": TEXT_COLOUR}
-        lines, attributes = (
-            ([Line(title)], {"shape": "none", "margin": "0.05"}) if title else ([], dot)
-        )
-        self._nodes.append(Node(f"into{number}", lines, attributes))
+        if title:
+            node = Node(f"into{number}", [Line(title)], {"shape": "none", "margin": "0.05"})
+        else:
+            node = Node(f"into{number}", [], _DOT)
+        self._nodes.append(node)
 
-    def arrow(
-        self,
-        source: int,
-        target: int,
-        lines: Sequence[Line],
-        in_paper: Sequence[Line] = (),
-        **attributes: str,
-    ) -> None:
-        """Adds an arrow. `in_paper` is its label in TikZ, if that is another."""
-        self._arrows.append(_Arrow(source, target, lines, in_paper or lines, attributes))
+    def arrow(self, arrow: Arrow) -> None:
+        self._arrows.append(arrow)
 
     def align(self, first: int, second: int) -> None:
-        self._aligned.append((str(first), str(second)))
+        self._aligned.append((first, second))
 
     def caption(self, lines: Iterable[Line]) -> None:
         self._caption += lines
@@ -70,33 +55,30 @@ class Graph:
         """
         order = min(self._breadth_first(natural_order), natural_order, key=self._length)
         limits.DRAWN_LENGTH.require(self._length(order), self._subject, hint=self._hint)
-        place = {node: index for index, node in enumerate(order)}
+        place: dict[int | str, int] = {node: index for index, node in enumerate(order)}
         attributes = {"color": TEXT_COLOUR, "weight": "50"}
-        arrows = [Arrow(f"into{start}", str(start), (), attributes) for start in self._starts]
-        paper_arrows = list(arrows)
-        for source, target, lines, in_paper, attributes in self._arrows:
-            if place[source] <= place[target]:
-                arrows.append(Arrow(str(source), str(target), lines, attributes))
-            else:
-                arrows.append(Arrow(str(target), str(source), lines, attributes | {"dir": "back"}))
-            paper_arrows.append(arrows[-1]._replace(lines=in_paper))
+        arrows = [Arrow(f"into{start}", start, (), attributes) for start in self._starts]
+        for arrow in self._arrows:
+            if place[arrow.tail] > place[arrow.head]:  # It is laid out forwards, and points back.
+                attributes = arrow.attributes | {"dir": "back"}
+                arrow = arrow._replace(tail=arrow.head, head=arrow.tail, attributes=attributes)
+            arrows.append(arrow)
         parts = GraphParts(self._nodes, arrows, self._aligned, self._caption)
-        tikz = partial(tikz_picture, parts._replace(arrows=paper_arrows))
-        return Drawing(lay_out(parts).dot, is_placed=True, tikz=tikz)
+        return Drawing(lay_out(parts).dot, tikz=partial(tikz_picture, parts))
 
     def _breadth_first(self, nodes: Sequence[int]) -> Sequence[int]:
         order = list(self._starts)
         for node in order:  # grows as it is read
-            targets = (arrow.target for arrow in self._arrows if arrow.source == node)
+            targets = (int(arrow.head) for arrow in self._arrows if arrow.tail == node)
             order += [target for target in dict.fromkeys(targets) if target not in order]
-        entered = {arrow.target for arrow in self._arrows}
+        entered = {arrow.head for arrow in self._arrows}
         others = [node for node in nodes if node not in order]
         return sorted(order + others, key=lambda node: node in entered)
 
     def _length(self, order: Sequence[int]) -> int:
         """How many columns all the arrows span, with each node as far left as it can be."""
-        place = {node: index for index, node in enumerate(order)}
-        pairs = sorted(sorted((place[arrow.source], place[arrow.target])) for arrow in self._arrows)
+        place: dict[int | str, int] = {node: index for index, node in enumerate(order)}
+        pairs = sorted(sorted((place[arrow.tail], place[arrow.head])) for arrow in self._arrows)
         column = [0] * len(order)
         for left, right in pairs:
             column[right] = max(column[right], column[left] + (left != right))

@@ -17,16 +17,17 @@ _MOST_ARROWS_RETRIED = 50
 
 
 class Node(NamedTuple):
-    name: str
+    name: int | str
     lines: Sequence[Line]
     attributes: dict[str, str]  # These are Graphviz's.
 
 
 class Arrow(NamedTuple):
-    tail: str
-    head: str
+    tail: int | str
+    head: int | str
     lines: Sequence[Line]
     attributes: dict[str, str]
+    in_paper: Sequence[Line] = ()  # This is its label in TikZ, if that is another.
 
 
 class GraphParts(NamedTuple):
@@ -34,7 +35,7 @@ class GraphParts(NamedTuple):
 
     nodes: Sequence[Node]
     arrows: Sequence[Arrow]
-    aligned: Sequence[tuple[str, str]]  # nodes that share a column
+    aligned: Sequence[tuple[int, int]]  # nodes that share a column
     caption: Sequence[Line]
 
 
@@ -61,7 +62,7 @@ def _spaced(parts: GraphParts, spacing: float) -> tuple[int, Layout]:
     """How many labels found no clear place with this spacing between nodes, and the layout."""
     found = graphviz_layout(_dot(parts, spacing).source)
     by_name = {node["name"]: node for node in found["objects"]}
-    nodes = [by_name[node.name] for node in parts.nodes]
+    nodes = [by_name[str(node.name)] for node in parts.nodes]
     edges = sorted(found.get("edges", []), key=lambda edge: int(edge["id"].removeprefix("arrow")))
     boxes = [
         Box(_point(node["pos"]), 36 * np.array([node["width"], node["height"]], float))
@@ -78,9 +79,8 @@ def _spaced(parts: GraphParts, spacing: float) -> tuple[int, Layout]:
     for arrow, edge, before, after in zip(parts.arrows, edges, given, labels, strict=True):
         attributes = arrow.attributes | {"pos": edge["pos"]}
         if before and after:
-            attributes["lp"] = "{:.2f},{:.2f}".format(
-                *_point(edge["lp"]) + after.centre - before.centre
-            )
+            x, y = _point(edge["lp"]) + after.centre - before.centre
+            attributes["lp"] = f"{x:.2f},{y:.2f}"
         arrows_at.append(arrow._replace(attributes=attributes))
     dot = _dot(parts._replace(nodes=nodes_at, arrows=arrows_at), spacing)
     dot.attr(layout="nop2")
@@ -98,15 +98,15 @@ def _dot(parts: GraphParts, spacing: float) -> graphviz.Digraph:
     if parts.caption:
         dot.attr(label=markup([Line(" ", size=6), *parts.caption]))
     for name, lines, attributes in parts.nodes:
-        dot.node(name, markup(lines), **attributes)
+        dot.node(str(name), markup(lines), **attributes)
     dot.body += [f"\t{{rank=same {first} {second}}}\n" for first, second in parts.aligned]
-    for number, (tail, head, lines, attributes) in enumerate(parts.arrows):
+    for number, (tail, head, lines, attributes, _) in enumerate(parts.arrows):
         # Graphviz leaves no room around a label. A tall one needs more, to stand clear of the
         # arrow above.
         padded = [Line(" ", size=24)] * (len(lines) > 2 and tail != head)
         padded += [line._replace(text=f" {line.text} ") for line in lines]
         label = markup([*padded, Line(" ", size=2)]) if lines else None
-        dot.edge(tail, head, label, id=f"arrow{number}", **attributes)
+        dot.edge(str(tail), str(head), label, id=f"arrow{number}", **attributes)
     return dot
 
 

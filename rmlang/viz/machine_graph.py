@@ -1,11 +1,12 @@
 """A machine as a graph: as it is written, with a sum as its parts, or else unfolded."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import zip_longest
 
 from rmlang.ir.machine import Edge, Machine
 from rmlang.viz.edge_text import label_in_signs, label_in_words, reward_hue, statement_lines
 from rmlang.viz.graph import Graph
+from rmlang.viz.layout import Arrow
 from rmlang.viz.rendering import Drawing
 from rmlang.viz.theme import BLUE, GREEN, GREY, MUTED, WHITE, Hue, Line
 
@@ -39,14 +40,12 @@ def _add_states(graph: Graph, machine: Machine, start: int, title: str) -> None:
     are_short = max(map(len, machine.states)) <= _LONGEST_NAME_IN_A_CIRCLE
     for index, name in enumerate(machine.states + machine.finals):
         attributes = {"group": f"spine{start}"} if index in spine else {}
+        colour = BLUE
         if index >= len(machine.states):
             colour = _shared_hue(outcome for outcome in outcomes if outcome.target == index)
             attributes["peripheries"] = "2"
-        else:
-            colour = BLUE
-            attributes |= (
-                {"shape": "circle", "style": "filled", "margin": "0.03"} if are_short else {}
-            )
+        elif are_short:
+            attributes |= {"shape": "circle", "style": "filled", "margin": "0.03"}
         graph.node(start + index, [Line(name)], colour, **attributes)
     graph.start(start, title)
     if from_any := {outcome.target for outcome in outcomes if outcome.source is None}:
@@ -66,23 +65,18 @@ def _add_edges(graph: Graph, machine: Machine, start: int) -> None:
     for (source, target, _), ways in arrows.items():
         colour = _shared_hue(outcome for _, outcome in ways)
         is_off_spine = source in spine and spine.get(source) != target and target in spine
-        graph.arrow(
-            start + (-1 if source is None else source),
-            start + target,
-            _stacked(label_in_words, machine, ways),
-            _stacked(label_in_signs, machine, ways),
-            color=colour.strong,
-            penwidth="1" if colour == GREY else "1.5",
-            weight="0" if is_off_spine else "1",
-        )
-
-
-def _stacked(
-    label: Callable[[Machine, Edge, Edge], list[Line]],
-    machine: Machine,
-    ways: list[tuple[Edge, Edge]],
-) -> list[Line]:
-    return [line for way in ways for line in (_BETWEEN_LOOPS, *label(machine, *way))][1:]
+        attributes = {
+            "color": colour.strong,
+            "penwidth": "1" if colour == GREY else "1.5",
+            "weight": "0" if is_off_spine else "1",
+        }
+        in_words: list[Line] = []
+        in_signs: list[Line] = []
+        for edge, outcome in ways:
+            in_words += _BETWEEN_LOOPS, *label_in_words(machine, edge, outcome)
+            in_signs += _BETWEEN_LOOPS, *label_in_signs(machine, edge, outcome)
+        tail = start + (-1 if source is None else source)
+        graph.arrow(Arrow(tail, start + target, in_words[1:], attributes, in_signs[1:]))
 
 
 def _spine(machine: Machine) -> dict[int | None, int | None]:

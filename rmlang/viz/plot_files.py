@@ -26,6 +26,6 @@ def save_plot(curves: Curves, kind: str, paths: Sequence[Path], **options: Any) 
     """Draws one plot, and saves it to each path in the format that the path's suffix names."""
     from rmlang.viz import plots
 
-    figure = plots.plot(curves, plots.plot_options(curves, kind, **options))
+    figure = plots.plot(curves, kind, **options)
     for path in paths:
         plots.save(figure, path)

@@ -13,12 +13,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from rmlang.arrays import Floats
 from rmlang.diagnostics import bad_option
 from rmlang.experiments.curves import Curves, Group
 from rmlang.experiments.results_table import objective_name
 from rmlang.files import write_atomically
-from rmlang.viz.plots_panel import PLAIN, PlotOptions, draw_panel, has_optimum
+from rmlang.viz.plots_panel import PLAIN, PlotContent, draw_panel, has_optimum
 
 _KINDS = ("regret", "gap_regret", "gain", "policy_value", "sweep")
 _BANDS = {
@@ -43,7 +42,7 @@ class Plot(Figure):
         return rendered(self, "png", dpi=110)
 
 
-def plot_options(
+def plot(
     curves: Curves,
     kind: str,
     algorithms: Sequence[str] | None = None,
@@ -51,8 +50,9 @@ def plot_options(
     log_y: bool = False,
     band: str | None = None,
     each_run: bool = False,
-) -> PlotOptions:
-    """Checks what the user asks of a plot, and fills in the defaults."""
+    axes: Axes | None = None,
+) -> Figure:
+    """Checks what the user asks of a plot, and draws it on `axes` or in a new figure."""
     if kind not in _KINDS:
         raise bad_option(f"a plot is one of {', '.join(_KINDS)}, not {kind!r}")
     if band not in (None, *_BANDS):
@@ -62,46 +62,44 @@ def plot_options(
     if kind == "policy_value":
         curves.require_policies()
     chosen = [curves.algorithm_index(name) for name in algorithms or curves.record.names]
-    if band is None:
-        # One policy that loses for ever takes the mean with it.
-        is_endless = kind == "policy_value" and np.isneginf(curves.curve(kind)[:, chosen]).any()
-        band = "quartiles" if is_endless else "interval"
-    return PlotOptions(kind, chosen, log_x, log_y, band, each_run)
-
-
-def plot(curves: Curves, options: PlotOptions, axes: Axes | None = None) -> Figure:
-    """One panel for each setting; in a plot of the sweep, for each value of its later params."""
     measures = {"gain": "empirical_gain", "sweep": curves.record.main_measure}
-    values = curves.curve(measures.get(options.kind, options.kind))
-    panels = _panels(curves, options)
-    if axes is not None:
-        if len(panels) > 1:
-            raise bad_option(f"this plot has {len(panels)} panels, so it cannot go on one axes")
-        draw_panel(axes, curves, options, values, *panels.values())
-        _legend(axes, axes, fontsize="small")
-        figure = axes.get_figure(root=True)
-        assert figure is not None
-        return figure
+    values = curves.curve(measures.get(kind, kind))
+    # One policy that is worth −∞ makes the mean −∞ too.
+    band = band or ("quartiles" if np.isneginf(values[:, chosen]).any() else "interval")
+    content = PlotContent(curves, kind, values, chosen, log_x, log_y, band, each_run)
+    panels = _panels(curves, kind)
+    if axes is None:
+        return _figure(content, panels)
+    if len(panels) > 1:
+        raise bad_option(f"this plot has {len(panels)} panels, so it cannot go on one axes")
+    draw_panel(axes, content, *panels.values())
+    _legend(axes, axes, fontsize="small")
+    figure = axes.get_figure(root=True)
+    assert figure is not None
+    return figure
 
+
+def _figure(content: PlotContent, panels: dict[str, list[Group]]) -> Figure:
+    """A grid of panels, between a title and a legend."""
+    record = content.curves.record
     picked = np.unique(np.linspace(0, len(panels) - 1, _MOST_PANELS).round().astype(int))
     shown = [list(panels.items())[index] for index in picked]
     columns = len(shown) if len(shown) <= 3 else 2 if len(shown) == 4 else 3 + (len(shown) > 9)
     rows = math.ceil(len(shown) / columns)
     width, height = (5.2, 3.9) if len(shown) == 1 else (3.4 * columns, 2.7 * rows + 0.9)
-    longest = max(len(curves.record.algorithms[a].title) for a in options.algorithms)
-    entries = len(options.algorithms) + has_optimum(curves.record, options.kind)
-    if entries > len(options.algorithms):
-        longest = max(longest, len("optimal gain g*"))
+    labels = [record.algorithms[a].title for a in content.algorithms]
+    labels += ["optimal gain g*"] * has_optimum(record, content.kind)
+    longest, entries = max(map(len, labels)), len(labels)
     lines = math.ceil(entries / max(1, int(width / (0.06 * longest + 0.6))))
     figure = Plot(figsize=(width, height + 0.18 * max(0, lines - 2)), layout="constrained")
     for place, (name, groups) in enumerate(shown, start=1):
         panel = figure.add_subplot(rows, columns, place)
-        draw_panel(panel, curves, options, values, groups)
+        draw_panel(panel, content, groups)
         panel.set_title(name, fontsize="medium", **PLAIN)
-    details = _details(curves, options, values)
+    details = _details(content)
     if len(shown) < len(panels):
         details.append(f"{len(shown)} of {len(panels):,} panels")
-    title = curves.record.title + f", {objective_name(curves.record)}" * curves.record.is_episodic
+    title = record.title + f", {objective_name(record)}" * record.is_episodic
     detail = f"({'; '.join(details)})"
     gap = " " if len(title + detail) * _LETTER_INCHES < width else "\n"
     figure.suptitle(title + gap + detail, fontsize="medium", wrap=True, **PLAIN)
@@ -110,19 +108,20 @@ def plot(curves: Curves, options: PlotOptions, axes: Axes | None = None) -> Figu
     return figure
 
 
-def _details(curves: Curves, options: PlotOptions, values: Floats) -> list[str]:
+def _details(content: PlotContent) -> list[str]:
     """The parts of a title that say what the lines and their bands are."""
-    runs = curves.record.options.runs * len(curves.groups()[0].settings)
-    details = ["one run" if runs == 1 else _BANDS[options.band].format(f"{runs:,} runs")]
-    if curves.is_pooled and options.band == "interval":
+    runs = content.curves.record.options.runs * len(content.curves.groups()[0].settings)
+    details = ["one run" if runs == 1 else _BANDS[content.band].format(f"{runs:,} runs")]
+    if content.curves.is_pooled and content.band == "interval":
         details[0] += " over models"
-    if np.isnan(values[:, options.algorithms]).any():
+    if np.isnan(content.values[:, content.algorithms]).any():
         details.append("gaps where a value is unknown")
     return details
 
 
-def _panels(curves: Curves, options: PlotOptions) -> dict[str, list[Group]]:
-    along = curves.record.swept[0] if options.kind == "sweep" else None
+def _panels(curves: Curves, kind: str) -> dict[str, list[Group]]:
+    """One panel for each setting; in a plot of the sweep, for each value of its later params."""
+    along = curves.record.swept[0] if kind == "sweep" else None
     panels: dict[str, list[Group]] = {}
     for group in curves.groups():
         fixed = {axis: value for axis, value in group.coordinates.items() if axis != along}
@@ -140,13 +139,6 @@ def _legend(owner: Axes | Figure, axes: Axes, **placement: Any) -> None:
         text.set(**PLAIN)
 
 
-def _picture_format(path: str | os.PathLike[str]) -> str:
-    suffix = Path(path).suffix.lower()[1:]
-    if suffix not in _METADATA:
-        raise bad_option(f"a plot's file ends in .pdf, .svg or .png, unlike {os.fspath(path)!r}")
-    return suffix
-
-
 def rendered(figure: Figure, form: str, dpi: int = 200) -> bytes:
     """The figure as the bytes of a PDF, SVG or PNG file."""
     picture = io.BytesIO()
@@ -158,6 +150,9 @@ def rendered(figure: Figure, form: str, dpi: int = 200) -> bytes:
 
 
 def save(figure: Figure, path: str | os.PathLike[str]) -> None:
-    picture = rendered(figure, _picture_format(path))
+    form = Path(path).suffix.lower()[1:]
+    if form not in _METADATA:
+        raise bad_option(f"a plot's file ends in .pdf, .svg or .png, unlike {os.fspath(path)!r}")
+    picture = rendered(figure, form)
     with write_atomically(path) as file:
         file.write(picture)

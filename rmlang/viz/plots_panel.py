@@ -19,10 +19,12 @@ PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 _FAR = 30
 
 
-class PlotOptions(NamedTuple):
+class PlotContent(NamedTuple):
     """What a plot shows, and how."""
 
+    curves: Curves
     kind: str
+    values: Floats  # [settings, algorithms, runs, checkpoints]
     algorithms: list[int]
     log_x: bool
     log_y: bool
@@ -43,34 +45,30 @@ def has_optimum(record: ExperimentRecord, kind: str) -> bool:
     return kind == "policy_value" or (kind == "gain" and not record.is_episodic)
 
 
-def draw_panel(
-    axes: Axes, curves: Curves, options: PlotOptions, values: Floats, groups: list[Group]
-) -> None:
-    """Draws some groups' part of `values`, over [settings, algorithms, runs, checkpoints]."""
-    record = curves.record
-    if options.kind == "sweep":
-        x, groups = _sweep_axis(axes, curves, options, groups)
+def draw_panel(axes: Axes, plot: PlotContent, groups: list[Group]) -> None:
+    """Draws one group against the steps, or several against the swept param."""
+    curves, record, values = plot.curves, plot.curves.record, plot.values
+    if plot.kind == "sweep":
+        x, groups = _sweep_axis(axes, plot, groups)
         shown = np.stack([values[group.settings, :, :, -1] for group in groups], axis=-1)
     else:
-        x, steps = _step_axis(axes, curves, options)
+        x, steps = _step_axis(axes, plot)
         shown = values[groups[0].settings][..., steps]
-    best, y_label = curves.optimum(groups[0]), _y_label(record, options.kind)
-    optimum = [best] * has_optimum(record, options.kind)
+    best, y_label = curves.optimum(groups[0]), _y_label(record, plot.kind)
+    optimum = [best] * has_optimum(record, plot.kind)
     if curves.is_pooled and optimum:
         # Otherwise the band would show mostly how the models' optima differ.
         optima = [record.settings[s].optimal_value for s in groups[0].settings]
         shown, optimum = shown - np.reshape(optima, (-1, 1, 1, 1)), [0.0]
         y_label += "\nless the optimal one"
-    series = [_series(Sample(shown[:, a]), options) for a in options.algorithms]
-    if options.kind == "policy_value":
+    series = [_series(Sample(shown[:, a]), plot) for a in plot.algorithms]
+    if plot.kind == "policy_value":
         series = _value_axis(axes, series, optimum[0], abs(best))
 
     styles = line_styles(record.algorithms)
-    for rank, (a, (centre, band, runs)) in enumerate(zip(options.algorithms, series, strict=True)):
+    for rank, (a, (centre, band, runs)) in enumerate(zip(plot.algorithms, series, strict=True)):
         # Staggered, so that the markers of curves that coincide stay apart.
-        every = (
-            None if options.kind == "sweep" else (0.2 * (rank + 1) / len(options.algorithms), 0.2)
-        )
+        every = None if plot.kind == "sweep" else (0.2 * (rank + 1) / len(plot.algorithms), 0.2)
         axes.plot(
             x, centre[0], label=f" {record.algorithms[a].title}", linewidth=1.5, markersize=4,
             markevery=every if len(x) > 1 and np.isfinite(centre).all() else None,
@@ -80,30 +78,27 @@ def draw_panel(
             axes.fill_between(x, band[0], band[1], color=styles[a].color, alpha=0.18, linewidth=0)
         if len(runs):
             axes.plot(
-                x, runs.T, "." if options.kind == "sweep" else "-", color=styles[a].color,
+                x, runs.T, "." if plot.kind == "sweep" else "-", color=styles[a].color,
                 alpha=max(0.15, min(0.5, 1.5 / len(runs) ** 0.5)), linewidth=0.5, zorder=1.5,
             )  # fmt: skip
     for level in optimum:
         label = f" {optimum_name(record)}" + " g*" * (not record.is_episodic)
         axes.axhline(level, color="black", linewidth=1, linestyle=":", label=label)
-    if (
-        options.log_y
-        and axes.get_yscale() == "linear"
-        and np.isfinite(shown[:, options.algorithms]).all()
-    ):
+    is_finite = np.isfinite(shown[:, plot.algorithms]).all()
+    if plot.log_y and is_finite and axes.get_yscale() == "linear":
         _log_y(axes, np.append([each.centre for each in series], optimum))
     axes.set_ylabel(y_label)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(linewidth=0.5, alpha=0.35)
 
 
-def _series(sample: Sample, options: PlotOptions) -> _Series:
-    runs = sample.runs if options.each_run else sample.runs[:0]
-    if options.band == "quartiles":
+def _series(sample: Sample, plot: PlotContent) -> _Series:
+    runs = sample.runs if plot.each_run else sample.runs[:0]
+    if plot.band == "quartiles":
         band = np.array([sample.quantile(0.25), sample.quantile(0.75)])
         return _Series(sample.median[None], band, runs)
     band = sample.mean + np.outer([-1, 1], sample.half_width)
-    return _Series(sample.mean[None], band[:0] if options.band == "none" else band, runs)
+    return _Series(sample.mean[None], band[:0] if plot.band == "none" else band, runs)
 
 
 def _y_label(record: ExperimentRecord, kind: str) -> str:
@@ -136,40 +131,38 @@ def _value_axis(axes: Axes, series: list[_Series], optimum: float, size: float) 
     return [_Series(*(np.maximum(part, floor) for part in each)) for each in series]
 
 
-def _step_axis(axes: Axes, curves: Curves, options: PlotOptions) -> tuple[Floats, slice]:
-    steps = np.array(curves.record.checkpoints, float)
+def _step_axis(axes: Axes, plot: PlotContent) -> tuple[Floats, slice]:
+    steps = np.array(plot.curves.record.checkpoints, float)
     axes.set_xlabel("steps")
-    if options.log_x:
+    if plot.log_x:
         axes.set_xscale("log")
         axes.margins(x=0)
         return steps, slice(None)
     axes.set_xlim(0, steps[-1])
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if options.kind != "gain" and not options.log_y:
+    if plot.kind != "gain" and not plot.log_y:
         return steps, slice(None)
     # Earlier checkpoints have no width here, and their noise would set the range of the y axis.
     shown = slice(int(np.searchsorted(steps, steps[-1] / 100)), None)
     return steps[shown], shown
 
 
-def _sweep_axis(
-    axes: Axes, curves: Curves, options: PlotOptions, groups: list[Group]
-) -> tuple[Floats, list[Group]]:
-    name = curves.record.swept[0]
+def _sweep_axis(axes: Axes, plot: PlotContent, groups: list[Group]) -> tuple[Floats, list[Group]]:
+    name = plot.curves.record.swept[0]
     values = [group.coordinates[name] for group in groups]
     axes.set_xlabel(name, **PLAIN)
     if any(type(value) not in (int, float) for value in values):
         axes.set_xticks(range(len(values)), list(map(param_text, values)), **PLAIN)
         axes.margins(x=0.2)
         return np.arange(len(values), dtype=float), groups
-    if options.log_x and min(values) > 0:
+    if plot.log_x and min(values) > 0:
         axes.set_xscale("log")
         if max(values) < 100 * min(values):  # where matplotlib's own labels run into each other
             axes.xaxis.set_minor_locator(NullLocator())
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
             axes.xaxis.set_major_formatter("{x:g}")
-    elif options.log_x:
+    elif plot.log_x:
         axes.set_xscale("symlog", linthresh=min(filter(None, map(abs, values)), default=1))
     elif np.all(np.diff(np.sort(values)) > np.ptp(values) / 10):
         axes.set_xticks(values)

@@ -27,8 +27,7 @@ _graphviz = threading.Lock()  # it keeps global state
 class Drawing:
     """A picture. It shows itself in a notebook."""
 
-    dot: str = field(repr=False)
-    _is_placed: bool = field(default=False, repr=False)  # whether the DOT has every position
+    dot: str = field(repr=False)  # with every position
     _tikz: Callable[[], str] | None = field(default=None, repr=False, eq=False)
 
     def save(
@@ -39,17 +38,17 @@ class Drawing:
         if kind in ("dot", "tex"):
             content = (self.dot if kind == "dot" else self.tikz()).encode()
         else:
-            content = self.png() if kind == "png" else self._render(kind)
+            content = self.png() if kind == "png" else _render(self.dot, kind)
         with write_atomically(path, inputs) as file:
             file.write(content)
 
     def svg(self) -> str:
         """One `<svg>` element, which can stand inside a web page."""
-        document = self._render("svg").decode()
+        document = _render(self.dot, "svg").decode()
         return document[document.index("<svg") :]
 
     def png(self, dpi: int = _PNG_DPI) -> bytes:
-        return self._render("png", dpi=dpi, size=f"{_PNG_INCHES},{_PNG_INCHES}")
+        return _render(self.dot, "png", dpi=dpi, size=f"{_PNG_INCHES},{_PNG_INCHES}")
 
     def tikz(self) -> str:
         """One `tikzpicture`, to `\\input` in a paper. Only graphs have one."""
@@ -61,21 +60,23 @@ class Drawing:
     def _repr_svg_(self) -> str:
         return self.svg()
 
-    def _render(self, kind: str, **attributes: object) -> bytes:
-        from pygraphviz import AGraph
 
-        with _graphviz:
-            _load_fonts()
-            graph = AGraph(string=self.dot)
-            graph.graph_attr.update(attributes)
-            graph.has_layout = self._is_placed
-            content: bytes = graph.draw(format=kind, prog=None if self._is_placed else "dot")
-        return content
+def _render(dot: str, kind: str, program: str | None = None, **attributes: object) -> bytes:
+    """The graph in a format of Graphviz's. Without a layout `program`, it keeps its positions."""
+    from pygraphviz import AGraph
+
+    with _graphviz:
+        _load_fonts()
+        graph = AGraph(string=dot)
+        graph.graph_attr.update(attributes)
+        graph.has_layout = program is None
+        content: bytes = graph.draw(format=kind, prog=program)
+    return content
 
 
 def graphviz_layout(dot: str) -> dict[str, Any]:
     """Where `dot` puts everything, in Graphviz's JSON form."""
-    layout: dict[str, Any] = json.loads(Drawing(dot)._render("json"))
+    layout: dict[str, Any] = json.loads(_render(dot, "json", "dot"))
     return layout
 
 

@@ -13,12 +13,13 @@ from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.repeat import repeat_command
 from rmlang.experiments.results_table import headline, measure_name, optimum_name, results_table
 from rmlang.experiments.text import assignments_text
-from rmlang.viz.plots import plot, plot_options, rendered
+from rmlang.tables import Table
+from rmlang.viz.plots import plot, rendered
 
 if TYPE_CHECKING:
     from rmlang.viz.model_summary import ModelSummary
 
-_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
+_SECURITY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2127; background: #fff;
        max-width: 64rem; margin: 2rem auto; padding: 0 1rem; overflow-wrap: anywhere }
@@ -61,7 +62,7 @@ _COLUMNS_EXPLAINED = {
 def results_html(curves: Curves) -> str:
     """The table and the default plots, for a notebook."""
     title = f"<p><b>{escape(headline(curves))}</b></p>"
-    return f"<div>{title}{_table(*results_table(curves))}{''.join(_plots(curves).values())}</div>"
+    return f"<div>{title}{_table(results_table(curves))}{''.join(_plots(curves).values())}</div>"
 
 
 def report_html(curves: Curves, model: "ModelSummary") -> str:
@@ -70,17 +71,15 @@ def report_html(curves: Curves, model: "ModelSummary") -> str:
     first, table = record.model_of(record.settings[0]), results_table(curves)
     params = assignments_text(record.settings[0].spec_params)
     shown = ", ".join(filter(None, [first.name, params]))
-    notes = [
-        _worded(text, record) for name, text in _COLUMNS_EXPLAINED.items() if name in table.header
-    ]
+    notes = " ".join(text for name, text in _COLUMNS_EXPLAINED.items() if name in table.header)
     drawings = {caption: _image(svg.encode(), caption) for caption, svg in model.drawings.items()}
     body = [
         _tag("h1", record.title),
         _tag("p", headline(curves).removeprefix(record.title)[2:], "note"),
         *(_tag("pre", warning, "warning") for warning in record.warnings),
         _tag("h2", "Results"),
-        _table(*table),
-        _tag("p", " ".join(["Means over the runs.", *notes]), "note"),
+        _table(table),
+        _tag("p", _with_measure(f"Means over the runs. {notes}", record), "note"),
         _pictures(_plots(curves)),
         _tag("h2", "Model"),
         _settings_table(record) if record.axes or not model.summary else "",
@@ -95,7 +94,7 @@ def report_html(curves: Curves, model: "ModelSummary") -> str:
     ]
     head = [
         '<meta charset="utf-8">',
-        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">',
+        f'<meta http-equiv="Content-Security-Policy" content="{_SECURITY}">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         _tag("title", record.title),
         f"<style>{_STYLE}</style>",
@@ -143,20 +142,20 @@ def _settings_table(record: ExperimentRecord) -> str:
     if record.models:
         names = [record.model_of(setting).name for setting in record.settings]
         rows = [[name, *row] for name, row in zip(names, rows, strict=True)]
-        return _table(["model", *header], rows, "llrlrrrr")
-    return _table(header, rows, "lrlrrrr")
+        return _table(Table(["model", *header], rows, "llrlrrrr"))
+    return _table(Table(header, rows, "lrlrrrr"))
 
 
 def _plots(curves: Curves) -> dict[str, str]:
     captions = _EPISODIC_CAPTIONS if curves.record.is_episodic else _CAPTIONS
     images = {}
     for kind in curves.record.default_plots:
-        caption = _worded(captions[kind], curves.record)
-        images[caption] = _image(rendered(plot(curves, plot_options(curves, kind)), "svg"), caption)
+        caption = _with_measure(captions[kind], curves.record)
+        images[caption] = _image(rendered(plot(curves, kind), "svg"), caption)
     return images
 
 
-def _worded(text: str, record: ExperimentRecord) -> str:
+def _with_measure(text: str, record: ExperimentRecord) -> str:
     return text.format(measure=measure_name(record.main_measure))
 
 
@@ -170,14 +169,14 @@ def _image(svg: bytes, description: str) -> str:
     return f'<img alt="{escape(description)}" src="{source}">'
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]], align: str) -> str:
+def _table(table: Table) -> str:
     def line(tag: str, cells: Sequence[str]) -> str:
-        sides = ({"l": "left", "r": "right"}[side] for side in align)
+        sides = ({"l": "left", "r": "right"}[side] for side in table.align)
         pairs = zip(sides, cells, strict=True)
         row = "".join(f'<{tag} style="text-align:{s}">{escape(c)}</{tag}>' for s, c in pairs)
         return f"<tr>{row}</tr>"
 
-    lines = "\n".join([line("th", header), *(line("td", row) for row in rows)])
+    lines = "\n".join([line("th", table.header), *(line("td", row) for row in table.rows)])
     return _scrolling(f"<table>\n{lines}\n</table>")
 
 

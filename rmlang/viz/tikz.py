@@ -1,13 +1,13 @@
 """A graph as a TikZ picture that needs no library of TikZ's."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from rmlang import limits
 from rmlang.arrays import Floats
+from rmlang.experiments.latex import ESCAPES
 from rmlang.viz import theme
 from rmlang.viz.arrow_labels import Box, nearest, points_along
 from rmlang.viz.layout import Arrow, GraphParts, Node, lay_out
@@ -36,27 +36,17 @@ _SIGNS = {
     "'": "'", "⟨": r"\langle", "⟩": r"\rangle", "∧": r"\wedge", "∨": r"\vee", "¬": r"\neg",
     "⊤": r"\top", "⊥": r"\bot", "≤": r"\leq", "≥": r"\geq", "≠": r"\neq", "\ufffd": "?",
 }  # fmt: skip
-# pdfLaTeX has these Greek letters only in mathematics. The other capitals look like Latin ones.
-_GREEK = {
-    letter: "\\" + case(unicodedata.name(letter).split()[-1].replace("LAMDA", "LAMBDA"))
-    for letters, case in (("αβγδεζηθικλμνξπρστυφχψω", str.lower), ("ΓΔΘΛΞΠΣΥΦΨΩ", str.title))
-    for letter in letters
-}
-_ESCAPES = str.maketrans(
-    {sign: f"${command}$" for sign, command in (_SIGNS | _GREEK).items()}
-    | {sign: f"\\{sign}" for sign in "#$%&_"}
-    | {"~": r"\textasciitilde{}", "^": r"\textasciicircum{}", '"': r"\texttt{\char34}"}
-    | {"`": r"\textasciigrave{}"}
-)
+_ESCAPES = str.maketrans(ESCAPES | {sign: f"${command}$" for sign, command in _SIGNS.items()})
 
 
 def tikz_picture(parts: GraphParts) -> str:
-    layout = lay_out(parts)
+    arrows = [arrow._replace(lines=arrow.in_paper or arrow.lines) for arrow in parts.arrows]
+    layout = lay_out(parts._replace(arrows=arrows))
     farthest = max(np.max(box.centre + box.half) for box in layout.nodes)
     hint = "TeX has no longer lengths, so save it as .pdf"
     limits.TIKZ_POINTS.require(farthest, "this graph", hint=hint)
     body = list(map(_node, parts.nodes, layout.nodes))
-    for arrow, curve, label in zip(parts.arrows, layout.curves, layout.labels, strict=True):
+    for arrow, curve, label in zip(arrows, layout.curves, layout.labels, strict=True):
         body.append(_arrow(arrow, curve))
         if label:
             body.append(_label(arrow.lines, label, curve))
@@ -64,12 +54,8 @@ def tikz_picture(parts: GraphParts) -> str:
         place = "([yshift=-12pt]current bounding box.south)"
         body.append(rf"\node[rm text, anchor=north] at {place} {{{_text(parts.caption)}}};")
     drawn = "".join(f"  {line}\n" for line in body)
-    colours = "".join(
-        f"  \\definecolor{{rm{code}}}{{HTML}}{{{code}}}%\n"
-        for code in dict.fromkeys(
-            re.findall(r"(?:(?:draw|fill)=|\\textcolor{)rm([0-9A-F]{6})", drawn)
-        )
-    )
+    codes = dict.fromkeys(re.findall(r"(?:(?:draw|fill)=|\\textcolor{)rm([0-9A-F]{6})", drawn))
+    colours = "".join(f"  \\definecolor{{rm{code}}}{{HTML}}{{{code}}}%\n" for code in codes)
     return (
         f"{_HEADER}{'' if drawn.isascii() else _OTHER_LETTERS}"
         f"\\begin{{tikzpicture}}[x={_SCALE}pt, y={_SCALE}pt,\n{_STYLES}\n]\n"
@@ -83,10 +69,8 @@ def _node(node: Node, box: Box) -> str:
         return rf"\fill {_point(box.centre)} circle[radius=2pt];"
     options = ["rm name"]
     if attributes["shape"] != "none":
-        options = [
-            "rm state",
-            "circle" if attributes["shape"] == "circle" else "rounded corners=7pt",
-        ]
+        outline = "circle" if attributes["shape"] == "circle" else "rounded corners=7pt"
+        options = ["rm state", outline]
         if "peripheries" in attributes:
             options.append("rm final")
             size -= 2.3  # the outer line is where the layout has the outline
@@ -94,10 +78,8 @@ def _node(node: Node, box: Box) -> str:
             options.append("rm text")
         if "dashed" in attributes["style"]:
             options.append("dashed")
-        options += (
-            f"draw={_colour(attributes['color'])}",
-            f"fill={_colour(attributes['fillcolor'])}",
-        )
+        options.append(f"draw={_colour(attributes['color'])}")
+        options.append(f"fill={_colour(attributes['fillcolor'])}")
         options += f"minimum width={size[0]:.1f}pt", f"minimum height={size[1]:.1f}pt"
     return rf"\node[{', '.join(options)}] at {_point(box.centre)} {{{_text(node.lines)}}};"
 
@@ -126,7 +108,7 @@ def _label(lines: Sequence[Line], box: Box, curve: Floats) -> str:
 
 
 def _text(lines: Iterable[Line]) -> str:
-    """Braces keep a line that begins with `[` or `*` from being read as an option of `\\\\`."""
+    """The lines of a label. Braces keep a `[` or `*` from being read as an option of `\\\\`."""
     text = ""
     for line in lines:
         if not line.text.strip():

@@ -13,6 +13,7 @@ from rmlang.model.task import Task
 from rmlang.model.world import World
 from rmlang.viz.graph import Graph
 from rmlang.viz.label_places import label_places
+from rmlang.viz.layout import Arrow
 from rmlang.viz.rendering import Drawing
 from rmlang.viz.theme import BLUE, GREEN, GREY, RED, TEXT_COLOUR, Line, hue
 
@@ -93,7 +94,7 @@ def _add_arrows(
             parts = wrap(_action_list(taken, actions) + chance, _LINE_LENGTH)
             lines += [Line(part, colour) for part in parts]
             lines += [Line(part, BLUE.strong) for part in wrap(labels, _LINE_LENGTH)]
-        graph.arrow(source, target, lines, fontsize=f"{_SMALL}")
+        graph.arrow(Arrow(source, target, lines, {"fontsize": f"{_SMALL}"}))
 
 
 def _chance(probability: float) -> str:
