@@ -5,9 +5,7 @@ import math
 import os
 from collections.abc import Sequence
 from pathlib import Path
-
-import numpy as np
-from attrs import astuple
+from typing import Any
 
 from rmlang.check.loader import load, load_objective
 from rmlang.diagnostics import Source, Span, bad_option, error
@@ -43,12 +41,16 @@ def _relative(sources: Sequence[Source]) -> list[SourceFile]:
 
 
 def _digest(task: Task) -> str:
+    """Folders store this, so the arrays and their order must stay as they are."""
     world, (labelling, table) = task.world, task.everywhere
+    arrays: list[Any] = [
+        world.start, world.row_start, world.successor, world.probability,
+        labelling.source_class, labelling.arrival_class, labelling.letter, labelling.letters,
+        table.effect, table.target, table.edge, table.first_slot, table.observation_stride,
+        table.action_stride, table.mean, table.noise_kind, table.noise_size,
+    ]  # fmt: skip
     digest = hashlib.sha256()
-    dynamics = world.start, world.row_start, world.successor, world.probability
-    # Folders of format 1 have digests without the table's last two arrays, which are its chances.
-    machine = astuple(table) if table.has_chances else astuple(table)[:-2]
-    for array in map(np.asarray, dynamics + astuple(labelling) + machine):
+    for array in arrays + [table.outcomes, table.chance] * table.has_chances:
         digest.update(repr(array.shape).encode() + array.tobytes())
     return digest.hexdigest()
 

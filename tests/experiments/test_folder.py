@@ -145,6 +145,9 @@ def test_an_edited_spec_or_other_arrays_are_a_different_experiment(tmp_path):
     assert coin(0.5).learn(steps=9, output=tmp_path / "b").summary() == first.summary()
     with pytest.raises(api.RmlangError, match="the model differs"):
         coin(0.6).learn(steps=9, output=tmp_path / "b")
+    coin(0.6).learn(steps=9, output=tmp_path / "c")
+    as_in_0_1_0 = "df01b87d0d61028f960878ea32508f5e13c8197186f104598742402ce6125083"
+    assert json.loads((tmp_path / "c/experiment.json").read_text())["model_digest"] == as_in_0_1_0
     first.report(tmp_path / "b.html")
     assert "rmlang.learn(model" in (tmp_path / "b.html").read_text(encoding="utf-8")
 
