@@ -136,7 +136,7 @@ def _dense(task: Task, labelling: Labelling, table: MachineTable, restarts: bool
     }
 
 
-def _paying(table: MachineTable) -> Any:
+def _listed_effects(table: MachineTable) -> Any:
     """The effects whose rewards a file lists: [Q, letters], or each outcome in turn."""
     return np.arange(len(table.target)) if table.has_chances else table.effect
 
@@ -145,7 +145,7 @@ def _nu(table: MachineTable, observations: int, actions: int) -> Floats:
     """[Q, letters, O, A] or [outcomes, O, A], with length 1 on an axis that no reward reads."""
     source: Int64s = np.arange(observations if table.observation_stride.any() else 1)
     action: Int64s = np.arange(actions if table.action_stride.any() else 1)
-    effects = _paying(table)
+    effects = _listed_effects(table)
     needed = 16 * effects.size * len(source) * len(action)
     limits.DENSE_BYTES.require(needed, "ν", hint="`--sparse` (sparse=True) needs far less")
     means: Floats = table.mean[table.slot(effects[..., None, None], source[:, None], action)]
@@ -154,7 +154,7 @@ def _nu(table: MachineTable, observations: int, actions: int) -> Floats:
 
 def _sparse(task: Task, labelling: Labelling, table: MachineTable) -> dict[str, Any]:
     world, product, sets = task.world, task.product, next_states(task)
-    effects = _paying(table)
+    effects = _listed_effects(table)
     return {
         "states": product.states,
         "P_indptr": product.row_start,

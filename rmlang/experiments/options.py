@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rmlang.diagnostics import bad_option
 
-# Counts of steps stay exact as floats.
+# Up to this, counts of steps are exact as floats.
 _MOST = 10**15
 
 

@@ -64,12 +64,12 @@ def plan_experiment(
     for m, (name, build) in enumerate(named.items()):
         models: dict[str, tuple[SolvedModel, Conditions]] = {}
         first_with: dict[tuple[str, int, str], int] = {}
-        which: dict[str, object] = {MODEL: name} if is_several else {}
+        of_model: dict[str, object] = {MODEL: name} if is_several else {}
         for s, point in enumerate(points, len(settings)):
             report(s, len(named) * len(points))
             params, swept_options = split_point(point)
             learners = with_swept_options(chosen, swept_options)
-            with _naming_setting(which | point):
+            with _naming_setting(of_model | point):
                 if repr(params) not in models:
                     model = build(params)
                     models[repr(params)] = model, _conditions(model, options, m)
@@ -87,7 +87,8 @@ def plan_experiment(
             if model.feasible is not None:
                 feasible[s] = model.feasible
             for warning in _warnings(model, options):
-                warnings.setdefault((m, warning.render()), _with_setting(warning, which | params))
+                named_warning = _with_setting(warning, of_model | params)
+                warnings.setdefault((m, warning.render()), named_warning)
         model_records.append(record_model(name, [model for model, _ in models.values()]))
 
     only = ModelRecord("", "", "", [], None) if is_several else model_records[0]
@@ -109,7 +110,7 @@ def plan_experiment(
 
 
 def _conditions(model: SolvedModel, options: Options, number: int) -> Conditions:
-    """What every learner meets on the experiment's model with this number."""
+    """What all learners are given on the experiment's model with this number."""
     conditions = Conditions(
         model.task, model.objective, model.optimum, options.steps, options.delta,
         options.unknown_rewards, options.episode_limit, options.evaluate, number,
@@ -162,10 +163,7 @@ def _require_one_kind_of_objective(record: ExperimentRecord) -> None:
 
 
 def _setting(
-    model: SolvedModel,
-    options: Options,
-    learners: list[Algorithm],
-    swept_options: dict[str, object],
+    model: SolvedModel, options: Options, learners: list[Algorithm], swept: dict[str, object]
 ) -> Setting:
     task, is_average = model.task, model.objective.kind == "average"
     connectivity = model.connectivity if is_average else None
@@ -177,7 +175,7 @@ def _setting(
             values["delta"] = algorithm.delta or options.delta
         configurations.append(Configuration(values, guarantee(algorithm) if is_proved else None))
     return Setting(
-        params=(dict(model.spec.params) if model.spec else {}) | swept_options,
+        params=(dict(model.spec.params) if model.spec else {}) | swept,
         objective=str(model.objective),
         gain=float(model.optimum.value) if is_average else None,
         value=None if is_average else float(model.optimum.value),

@@ -76,8 +76,8 @@ def results_table(curves: Curves, sparklines: bool = False, for_paper: bool = Fa
     algorithms = range(len(record.algorithms))
     everyone = [(group, a) for group in groups for a in algorithms]
     # Gap regret has no noise about zero, which would make a ratio of regrets meaningless.
-    is_uneven = any(_misleads(group.sample(finals["gap_regret"], a)) for group, a in everyone)
-    has_endless = not np.isfinite(finals.get("policy_value", 0)).all()
+    is_uneven = any(_mean_misleads(group.sample(finals["gap_regret"], a)) for group, a in everyone)
+    has_infinite = not np.isfinite(finals.get("policy_value", 0)).all()
     has_plans = not np.isnan(finals["episodes"]).all()
 
     def cells(group: Group, a: int) -> Iterator[_Cell]:
@@ -99,7 +99,7 @@ def results_table(curves: Curves, sparklines: bool = False, for_paper: bool = Fa
         yield _Cell(name, f"{gains[a]:,.{_decimals(size, 4)}f}")
         if values := sample.get("policy_value"):
             yield _Cell("policy value", _mean_value_text(values))
-            if is_uneven or has_endless:
+            if is_uneven or has_infinite:
                 yield _Cell("median value", _rounded(float(values.median), 4))
         if for_paper:
             return
@@ -157,7 +157,7 @@ def _mean_cells(measure: str, mean: float, width: float) -> Iterator[_Cell]:
     yield _Cell("95%", "" if math.isnan(width) else f"± {width:,.{places}f}")
 
 
-def _misleads(losses: Sample) -> bool:
+def _mean_misleads(losses: Sample) -> bool:
     """Whether the runs are so uneven that their mean alone would mislead."""
     mean, median, worst = float(losses.mean), float(losses.median), losses.runs.max()
     is_lopsided = max(mean, median) > _LOPSIDED * min(mean, median)
@@ -166,8 +166,8 @@ def _misleads(losses: Sample) -> bool:
 
 def _mean_value_text(values: Sample) -> str:
     """The mean value of policies, or how many of them are worth −inf, which has no useful mean."""
-    if endless := int(np.isneginf(values.runs).sum()):
-        return f"-inf in {endless:,} of {len(values.runs):,}"
+    if infinite := int(np.isneginf(values.runs).sum()):
+        return f"-inf in {infinite:,} of {len(values.runs):,}"
     return _rounded(float(values.mean), 4)
 
 

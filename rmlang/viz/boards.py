@@ -111,8 +111,8 @@ class Map(Board):
             letters = list(dict.fromkeys(self.letters[square] for square in squares))
             names = [world.labels[i] + ("" if exact[i] else " (on some steps)") for i in labels]
             tiles = [partial(_paint_tile, letter, hue(index), False) for letter in letters[:8]]
-            if unsaid := [name for name in names if [name] != letters]:
-                self.legend.append(Entry(tiles, ", ".join(unsaid)))
+            if explained := [name for name in names if [name] != letters]:
+                self.legend.append(Entry(tiles, ", ".join(explained)))
 
     def paint(self, canvas: Canvas, corner: Point, shaded: Bools, covered: Bools) -> None:
         super().paint(canvas, corner, shaded, covered)

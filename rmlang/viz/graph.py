@@ -49,7 +49,7 @@ class Graph:
         self._caption += lines
 
     def finish(self, natural_order: Sequence[int]) -> Drawing:
-        """Lays the nodes out in this order or by distance from the start, for shorter arrows.
+        """Lays the nodes out in this order or breadth first, whichever has the shorter arrows.
 
         Left to itself, Graphviz strings a tangled graph out so far that its layout takes minutes.
         """

@@ -49,16 +49,16 @@ class Layout(NamedTuple):
 
 
 def lay_out(parts: GraphParts) -> Layout:
-    """Graphviz places nodes and arrows. Labels are placed here, as its own can stray."""
+    """Graphviz places nodes and arrows. Its labels can land by a wrong arrow, so we move them."""
     tries = []
     for spacing in _SPACINGS[: None if len(parts.arrows) <= _MOST_ARROWS_RETRIED else 1]:
-        tries.append(_spaced(parts, spacing))
+        tries.append(_try_spacing(parts, spacing))
         if not tries[-1][0]:
             break
     return min(tries, key=lambda tried: tried[0])[1]
 
 
-def _spaced(parts: GraphParts, spacing: float) -> tuple[int, Layout]:
+def _try_spacing(parts: GraphParts, spacing: float) -> tuple[int, Layout]:
     """How many labels found no clear place with this spacing between nodes, and the layout."""
     found = graphviz_layout(_dot(parts, spacing).source)
     by_name = {node["name"]: node for node in found["objects"]}

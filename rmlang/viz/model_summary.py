@@ -21,11 +21,13 @@ class ModelSummary(NamedTuple):
 def model_summary(record: ExperimentRecord) -> ModelSummary:
     """The results stand without the model, so an error in building or drawing it is only a note."""
     if not record.model_of(record.settings[0]).sources:
-        return _without_model(record, "This model was put together in Python, so it is not drawn.")
+        note = "This model was put together in Python, so it is not drawn."
+        return ModelSummary({}, None, [note], _with_recorded((), record))
     try:
         model = rebuild_model(record, record.settings[0])
     except RmlangError as fault:
-        return _without_model(record, f"The model is not drawn: {fault.diagnostics[0].message}.")
+        note = f"The model is not drawn: {fault.diagnostics[0].message}."
+        return ModelSummary({}, None, [note], _with_recorded((), record))
     warnings = model.optimum.warnings
     # A record keeps only the messages, and that of a sweep begins with its setting.
     notes = [
@@ -40,10 +42,6 @@ def model_summary(record: ExperimentRecord) -> ModelSummary:
         except RmlangError as fault:
             notes.append(f"{caption} is not drawn: {fault.diagnostics[0].message}.")
     return ModelSummary(drawings, model.summary(), notes, _with_recorded(warnings, record))
-
-
-def _without_model(record: ExperimentRecord, note: str) -> ModelSummary:
-    return ModelSummary({}, None, [note], _with_recorded((), record))
 
 
 def _with_recorded(warnings: tuple[Diagnostic, ...], record: ExperimentRecord) -> list[Diagnostic]:

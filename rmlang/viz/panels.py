@@ -73,7 +73,7 @@ def product_maps(task: Task, grid: Grid, where: Where) -> Drawing:
     board = Map(task.world, grid)
     panels = _panels(task, board, where)
     notes = [edge_lines(task.machine, panel.machine_state) for panel in panels]
-    return _sheet(task, board, panels, notes, None, [])
+    return _draw_panels(task, board, panels, notes, None, [])
 
 
 def policy_panels(
@@ -101,9 +101,9 @@ def policy_panels(
     has_goal = any(part.from_goal for part in machine.parts or (machine,))
     notes = [edge_lines(machine, p.machine_state) if has_goal else [] for p in panels]
     if visits is None:
-        return _sheet(task, board, panels, notes, symbol_of, legend)
+        return _draw_panels(task, board, panels, notes, symbol_of, legend)
     heat = Heatmap(visits)
-    return _sheet(task, board, panels, notes, symbol_of, legend + heat.legend(), heat)
+    return _draw_panels(task, board, panels, notes, symbol_of, legend + heat.legend(), heat)
 
 
 def _panels(task: Task, board: Board, where: Where) -> list[_Panel]:
@@ -111,11 +111,11 @@ def _panels(task: Task, board: Board, where: Where) -> list[_Panel]:
     machine_state, observation = np.divmod(task.product.states, world.observation_count)
     rest = [variable for variable in range(len(world.variables)) if variable not in board.axes]
     keys = np.column_stack([machine_state, world.valuations[:, rest][observation]])
-    chosen = np.flatnonzero(_chosen(task, rest, keys, where))
+    chosen = np.flatnonzero(_matching(task, rest, keys, where))
     kinds, kind = np.unique(keys[chosen], axis=0, return_inverse=True)
 
     subject = f"the drawing of `{task.machine.name}` in `{world.name}`"
-    splits = list(_choosable(task, rest))
+    splits = list(_where_names(task, rest))
     hint = f"draw fewer panels with --where NAME=VALUE, where NAME is {spell_list(splits, 'or')}"
     limits.DRAWN_PANELS.require(len(kinds), subject, hint=hint)
     limits.DRAWN_SQUARES.require(len(kinds) * board.rows * board.columns, subject, hint=hint)
@@ -131,7 +131,7 @@ def _panels(task: Task, board: Board, where: Where) -> list[_Panel]:
     return panels
 
 
-def _choosable(task: Task, rest: list[int]) -> dict[str, tuple[int, Callable[[int], str]]]:
+def _where_names(task: Task, rest: list[int]) -> dict[str, tuple[int, Callable[[int], str]]]:
     """Each name that `where` takes, with its column of the keys and the text of a value there."""
     machine, world = task.machine, task.world
 
@@ -149,9 +149,9 @@ def _choosable(task: Task, rest: list[int]) -> dict[str, tuple[int, Callable[[in
     return names
 
 
-def _chosen(task: Task, rest: list[int], keys: Int64s, where: Where) -> Bools:
+def _matching(task: Task, rest: list[int], keys: Int64s, where: Where) -> Bools:
     """Which rows of `keys`, a machine state and the values of `rest`, agree with `where`."""
-    columns, chosen = _choosable(task, rest), np.ones(len(keys), dtype=bool)
+    columns, chosen = _where_names(task, rest), np.ones(len(keys), dtype=bool)
     for name, wanted in where.items():
         if name not in columns:
             hint = did_you_mean(name, columns) or f"they differ in: {', '.join(columns)}"
@@ -169,7 +169,7 @@ def _chosen(task: Task, rest: list[int], keys: Int64s, where: Where) -> Bools:
     return chosen
 
 
-def _sheet(
+def _draw_panels(
     task: Task,
     board: Board,
     panels: list[_Panel],
@@ -178,6 +178,7 @@ def _sheet(
     legend: list[Entry],
     heat: Heatmap | None = None,
 ) -> Drawing:
+    """The panels in rows above a legend. Each is a heading, the board, and its notes."""
     canvas = Canvas()
     widths = [text_width(line.text, line.size or 0) for panel in panels for line in panel.heading]
     widths += [text_width(note, _NOTE) for lines in notes for note in lines]
@@ -211,15 +212,15 @@ def _sheet(
 
 
 def _panels_across(count: int, width: float, height: float) -> int:
-    """How many panels go in a row, for a sheet about twice as wide as tall and with few gaps."""
+    """How many panels go in a row, for a picture about twice as wide as tall and with few gaps."""
 
-    def flaw(across: int) -> float:
+    def cost(across: int) -> float:
         down = ceil(count / across)
         shape = across * width / (down * height) / 2
         overhang = max(1, across * width / _PAGE_WIDTH)
         return max(shape, 1 / shape) * overhang * (across * down / count) ** 4
 
-    return min(range(1, count + 1), key=flaw)
+    return min(range(1, count + 1), key=cost)
 
 
 def _visited(task: Task, policy: Int64s) -> Bools:
@@ -252,8 +253,10 @@ def _action_symbols(
     }
     for index, (action, mark) in enumerate(zip(badged, marks, strict=True)):
         symbols[action] = partial(_paint_badge, mark, index)
-    unsaid = [action for action, mark in zip(badged, marks, strict=True) if mark != actions[action]]
-    return symbols, [Entry([partial(symbols[action], True)], actions[action]) for action in unsaid]
+    unnamed = [
+        action for action, mark in zip(badged, marks, strict=True) if mark != actions[action]
+    ]
+    return symbols, [Entry([partial(symbols[action], True)], actions[action]) for action in unnamed]
 
 
 def _mark(action: str) -> str:
