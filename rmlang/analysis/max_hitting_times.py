@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from rmlang.analysis.hitting import times_to
 from rmlang.analysis.mdp import Mdp
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.jit import core_count, kernel
+
+if TYPE_CHECKING:
+    from rmlang.analysis.batches import Sweeper
 
 # Work is counted in transitions swept, so that what is left out does not depend on the machine.
 _QUICK = 5e8
@@ -44,23 +47,21 @@ def max_hitting_times(
     """
     count = len(group)
     found = MaxHittingTimes(np.zeros((groups, groups)), np.zeros(count))
-    if count == 1:
-        advance(1)
-        return found
+    sweeper, lock, stopped = None, threading.Lock(), threading.Event()
     if count > _FEW:
+        from rmlang.analysis.batches import Sweeper
+
         mdp = mdp._replace(work=mdp.work * count**2)
+        sweeper = Sweeper(mdp)
     batches = [np.arange(first, min(first + _BATCH, count)) for first in range(0, count, _BATCH)]
-    job, share = _Job(mdp, count > _FEW), _QUICK / len(batches) if only_if_quick else np.inf
+    share = _QUICK / len(batches) if only_if_quick else np.inf
     present, first_of_group = np.unique(group, return_index=True)
-    lock = threading.Lock()
 
     def measure(targets: Int64s, budget: float) -> int:
-        times = job.times(targets, budget)
+        times = _times(mdp, sweeper, targets, budget, stopped)
         longest, local = np.maximum.reduceat(times[:count], first_of_group), _local(mdp, times)
         with lock:
-            for lane, target in enumerate(targets):
-                column = found.between[:, group[target]]
-                column[present] = np.maximum(column[present], longest[:, lane])
+            np.maximum.at(found.between, np.ix_(present, group[targets]), longest)
             np.maximum(found.local, local[:count], out=found.local)
         return len(targets)
 
@@ -72,44 +73,34 @@ def max_hitting_times(
         for done in pool.map(measure, batches, repeat(8 * share)):
             advance(done)
     finally:
-        job.stopped = True
+        stopped.set()
         pool.shutdown(cancel_futures=True)
     return found
 
 
-class _Job:
-    """Sweeps a batch for as long as that may pay, then solves the remaining targets one by one."""
+def _times(
+    mdp: Mdp, sweeper: "Sweeper | None", targets: Int64s, budget: float, stopped: threading.Event
+) -> Floats:
+    """[S, targets]: by sweeps for as long as they may pay, and then one target at a time."""
+    spent, target_work = 0.0, 1e6 + 100 * len(mdp.rows.successor)
 
-    def __init__(self, mdp: Mdp, sweeps: bool) -> None:
-        self.stopped = False
-        self._mdp = mdp
-        self._sweeper = None
-        if sweeps:
-            from rmlang.analysis.batches import Sweeper
+    def spend(work: float) -> None:
+        nonlocal spent
+        spent += work
+        if stopped.is_set() or spent > budget:
+            raise NotQuickError
 
-            self._sweeper = Sweeper(mdp)
-        self._target_work = 1e6 + 100 * len(mdp.rows.successor)
+    def may_sweep(sweeps: int) -> bool:
+        spend(sweeps * _sweep_work(mdp))
+        return spent < _BATCH * target_work / 2
 
-    def times(self, targets: Int64s, budget: float) -> Floats:
-        spent = 0.0
-
-        def spend(work: float) -> None:
-            nonlocal spent
-            spent += work
-            if self.stopped or spent > budget:
-                raise NotQuickError
-
-        def may_sweep(sweeps: int) -> bool:
-            spend(sweeps * _sweep_work(self._mdp))
-            return spent < _BATCH * self._target_work / 2
-
-        times, exact = np.empty((self._mdp.size, _BATCH)), np.zeros(_BATCH, np.bool_)
-        if self._sweeper:
-            times, exact = self._sweeper.solve(targets, may_sweep)
-        for lane in np.flatnonzero(~exact[: len(targets)]):
-            spend(self._target_work)
-            times[:, lane] = times_to(self._mdp, int(targets[lane]))
-        return np.ascontiguousarray(times[:, : len(targets)])
+    times, exact = np.empty((mdp.size, _BATCH)), np.zeros(_BATCH, np.bool_)
+    if sweeper:
+        times, exact = sweeper.solve(targets, may_sweep)
+    for lane in np.flatnonzero(~exact[: len(targets)]):
+        spend(target_work)
+        times[:, lane] = times_to(mdp, int(targets[lane]))
+    return np.ascontiguousarray(times[:, : len(targets)])
 
 
 def _sweep_work(mdp: Mdp) -> int:
@@ -124,30 +115,20 @@ def _local(mdp: Mdp, times: Floats) -> Floats:
         starts = successor[start[-2] :]
         times[-1], is_target[-1] = times[starts].max(axis=0), is_target[starts].any(axis=0)
     local = np.zeros(mdp.size)
-    _longest_nearby.sized(mdp.work)(
-        start, successor, is_target, is_target.any(axis=1), times, local
-    )
+    near = np.flatnonzero(mdp.touching(np.asarray(is_target.any(axis=1))).any(axis=1))
+    _longest_nearby.sized(mdp.work)(start, successor, near, is_target, times, local)
     return local
 
 
 @kernel
 def _longest_nearby(
-    start: Int64s,
-    successor: Int32s,
-    is_target: Bools,
-    in_batch: Bools,
-    times: Floats,
-    local: Floats,
+    start: Int64s, successor: Int32s, states: Int64s, is_target: Bools, times: Floats, local: Floats
 ) -> None:
-    done_for = np.full(times.shape[1], -1)
-    for state in range(len(local)):
-        for entry in range(start[state], start[state + 1]):
-            if not in_batch[successor[entry]]:
-                continue
-            for lane in range(times.shape[1]):
-                if is_target[successor[entry], lane] and done_for[lane] != state:
-                    done_for[lane] = state
-                    longest = local[state]
-                    for other in range(start[state], start[state + 1]):
-                        longest = max(longest, times[successor[other], lane])
-                    local[state] = longest
+    for state in states:
+        for lane in range(times.shape[1]):
+            leads_to_target, longest = False, local[state]
+            for other in successor[start[state] : start[state + 1]]:
+                leads_to_target |= is_target[other, lane]
+                longest = max(longest, times[other, lane])
+            if leads_to_target:
+                local[state] = longest

@@ -6,7 +6,7 @@ import numpy as np
 
 from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.model.product import Product
-from rmlang.model.rows import Rows, owners
+from rmlang.model.rows import Rows, owners, restricted
 from rmlang.model.world import World
 
 # A solver goes over its transitions about this often.
@@ -59,13 +59,9 @@ class Mdp(NamedTuple):
 
     def within(self, kept: Bools, choices: Int64s | None = None) -> "Mdp":
         """The kept states alone. If an action may leave them, `choices[s, a]` stands in for it."""
-        if choices is None and kept.all():
-            return self
-        actions = np.arange(self.actions) if choices is None else choices
-        part = self.with_rows(self.row_of(actions)[kept])
-        number = np.cumsum(kept, dtype=np.int32) - 1
-        rows = part.rows._replace(successor=number[part.rows.successor])
-        return part._replace(rows=rows, duration=self.duration[kept])
+        whole = self if choices is None else self.with_rows(self.row_of(choices))
+        rows = restricted(whole.rows, self.actions, kept)
+        return self._replace(rows=rows, reward=whole.reward[kept], duration=self.duration[kept])
 
 
 def unsigned_rows(rows: Rows) -> Rows:

@@ -1,6 +1,5 @@
 """A toy-text environment as a world. Its label `terminated` ends the episode."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +15,7 @@ from rmlang.ir.expressions import Constant
 from rmlang.ir.formulas import Holds
 from rmlang.ir.machine import Edge, Machine, Rank, Reward
 from rmlang.model.from_arrays import world_from_arrays
-from rmlang.model.given_labels import label_set
+from rmlang.model.given_labels import label_arrays, label_set
 from rmlang.model.world import World
 
 
@@ -75,12 +74,9 @@ def _world(table: Table, labeller: Labeller, part: slice) -> World:
 
 def _tabulated(table: Table, labeller: Labeller, side: slice) -> dict[str, Bools]:
     """The labels of a function that reads only (o, a), or only o', as arrays over that."""
-    shape = (table.count, table.width, table.count)[side]
-    tables = defaultdict[str, Bools](lambda: np.zeros(shape, dtype=bool))
-    for index, triple in {triple[side]: triple for triple in table.possible}.items():
-        for name in label_set(labeller(table.transition(*triple))):
-            tables[name][index] = True
-    return dict(sorted(tables.items(), key=lambda item: str(item[0])))
+    examples = {triple[side]: triple for triple in table.possible}
+    returned = (labeller(table.transition(*triple)) for triple in examples.values())
+    return label_arrays(examples, returned, (table.count, table.width, table.count)[side])
 
 
 def _fields_read(table: Table, labeller: Labeller) -> set[str]:

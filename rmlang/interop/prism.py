@@ -184,7 +184,7 @@ class _Export:
         """Outcomes for all states at once. A state with fewer has some of probability 0."""
 
         def table(texts: list[str]) -> str:
-            return self._cases.table(np.array(texts, object)[kind_of], str)
+            return self._cases.table(np.array(texts, object)[kind_of])
 
         moving = [[(mass, values) for mass, values in some if values] for some in outcomes]
         unused = ("0", tuple(self._variables))
@@ -230,7 +230,7 @@ class _Export:
             paid = texts[column]
             amounts = dict.fromkeys(paid.tolist())
             if len(amounts) > _MOST_COMMANDS:
-                items.append(f"  [{name}] true : {self._cases.table(paid, str)}{shift};")
+                items.append(f"  [{name}] true : {self._cases.table(paid)}{shift};")
                 continue
             for amount in amounts:
                 if amount != "0" or shift:

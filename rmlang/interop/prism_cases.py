@@ -32,9 +32,9 @@ class Cases:
     def guard(self, holds: Bools) -> str:
         return self._expression(holds, lambda truth: "true" if truth else "false", _condition)
 
-    def table(self, keys: Any, text: Callable[[Any], str]) -> str:
-        """The expression that is `text(keys[s])` in each state s."""
-        return self._expression(keys, text, _choice)
+    def table(self, texts: Any) -> str:
+        """The expression that is `texts[s]` in each state s."""
+        return self._expression(texts, str, _choice)
 
     def _expression(
         self, keys: Any, leaf: Callable[[Any], str], join: Callable[[str, list[_Range]], str]

@@ -53,20 +53,3 @@ def _dense(values: Any, bound: float) -> tuple[Any, int]:
         return (rank - 1)[values], int(rank[-1])
     distinct, rank = np.unique(values, return_inverse=True)
     return rank.reshape(values.shape), len(distinct)
-
-
-class Numbering:
-    """Numbers the distinct rows of arrays as they come."""
-
-    def __init__(self) -> None:
-        self._numbers: dict[bytes, int] = {}
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def add(self, rows: Any) -> Int32s:
-        numbers = self._numbers
-        return np.array([numbers.setdefault(r.tobytes(), len(numbers)) for r in rows], np.int32)
-
-    def rows(self, dtype: Any) -> Any:
-        return np.frombuffer(b"".join(self._numbers), dtype).reshape(len(self), -1)

@@ -22,7 +22,7 @@ class Coding:
         self.size = [variable.high - variable.low + 1 for variable in variables]
         self.volume = math.prod(self.size)
         self.stride: list[int] = []
-        from_last: list[int] = []
+        self.word: list[int] = []  # counted from the last, which is -1
         self.words, stride = 1, 1
         for variable, size in zip(variables[::-1], self.size[::-1], strict=True):
             subject = f"the range of `{variable.name}`"
@@ -30,9 +30,8 @@ class Coding:
             if (stride * size).bit_length() > limits.INTEGER_BITS.most:
                 self.words, stride = self.words + 1, 1
             self.stride.insert(0, stride)
-            from_last.insert(0, self.words)
+            self.word.insert(0, -self.words)
             stride *= size
-        self.word = [self.words - count for count in from_last]
 
     def encode(self, valuations: Int64s) -> Int64s:
         codes = np.zeros((len(valuations), self.words), np.int64)
@@ -56,10 +55,7 @@ class Coding:
 
     def distinct(self, codes: Int64s) -> Int64s:
         """Each of the codes once, rising."""
-        codes = codes[np.argsort(self.keys(codes), kind="stable")]
-        is_first = np.ones(len(codes), np.bool_)
-        is_first[1:] = (codes[1:] != codes[:-1]).any(axis=1)
-        return codes[is_first]
+        return codes[np.unique(self.keys(codes), return_index=True)[1]]
 
     def positions(self, codes: Int64s, rising: np.ndarray[Any, Any]) -> Int64s:
         """Where each code is among some rising keys, or -1."""

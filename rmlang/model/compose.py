@@ -77,7 +77,7 @@ def _product(
     rows = Rows(row_start, successor[:count], probability[:count])
     if not table.target.any() and len(pairs) == observations:
         # A machine that never moves leaves p as it is.
-        rows = Rows(world.row_start, world.successor, world.probability)
+        rows = world.rows
     states = pairs.astype(np.int64)
     return Product.of(states, start, rows, mean_rewards(world, table, states)), paid
 

@@ -7,11 +7,12 @@ Otherwise a breadth-first search finds them, and looks ahead when its frontier i
 
 import math
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
+from attrs import evolve
 
 from rmlang import limits
 from rmlang.arrays import Int64s
@@ -19,7 +20,7 @@ from rmlang.ir import world as ir
 from rmlang.model.codes import Coding
 from rmlang.model.extrapolation import extrapolated
 from rmlang.model.faults import Fault, Steps, report
-from rmlang.model.labelling import label_everywhere, label_transitions
+from rmlang.model.labelling import labelled_world
 from rmlang.model.outcomes import Moves, RuleApplier, joined
 from rmlang.model.rows import Rows, merged_rows, offsets, reachable, restricted
 from rmlang.model.rules import choose_rules, pins_of
@@ -31,6 +32,7 @@ _CHUNK = 2**19
 _COST_OF_A_ROUND = 2_000
 _COST_OF_A_STATEMENT = 200  # in each round
 _AFFORDABLE_BOX = 6_000_000
+_PATIENCE = 8  # Before a guess, rounds may cost so many times what their finds do.
 
 
 def build_world(world: ir.World) -> World:
@@ -40,12 +42,8 @@ def build_world(world: ir.World) -> World:
     steps, rows, starts = explorer.explore(explorer.coding.distinct(start_codes))
     start = np.zeros(len(steps.valuations))
     start[starts] = 1 / len(starts)
-    letter, letters = label_transitions(world.labels, steps, rows, world.span)
-    return World(
-        world.name, world.actions, tuple(label.name for label in world.labels), world.variables,
-        np.ascontiguousarray(steps.valuations), start, *rows, letter, letters,
-        partial(label_everywhere, world.labels, steps, world.span), world.grid, world.span,
-    )  # fmt: skip
+    built = labelled_world(world.name, steps, start, rows, world.labels, world.span)
+    return evolve(built, grid=world.grid)
 
 
 class _Expansion(NamedTuple):
@@ -71,13 +69,13 @@ class _Explorer:
         """The reachable observations, their rows, and the numbers of the starts."""
         coding, actions = self.coding, len(self._world.actions)
         self._require(len(start_codes), 0)
-        found, frontier, guessed_well = start_codes, start_codes, False
+        found, frontier, patience = start_codes, start_codes, _PATIENCE
         while True:
             if self._box_is_affordable():
                 codes = self._found_or_box(start_codes)
             else:
-                if not guessed_well:
-                    found, frontier = self._search_while_wide(found, frontier)
+                if patience:
+                    found, frontier = self._search(found, frontier, patience=patience)
                 codes = self._with_guesses(found, frontier)
             steps, faults, rows, strays = self._transitions(codes)
             starts = coding.positions(start_codes, coding.keys(codes))
@@ -85,7 +83,9 @@ class _Explorer:
             frontier = coding.distinct(strays.code[keep[strays.row // actions]])
             if not len(frontier):
                 break
+            # A good guess is followed by another at once, and each bad one by a longer search.
             guessed_well = int(np.count_nonzero(keep)) > 1.5 * len(found)
+            patience = 0 if guessed_well else max(2 * patience, _PATIENCE)
             found = coding.distinct(np.concatenate([codes[keep], frontier]))
         report(faults, steps, keep)
         steps = steps._replace(valuations=steps.valuations[keep])
@@ -101,40 +101,35 @@ class _Explorer:
 
     def _found_or_box(self, starts: Int64s) -> Int64s:
         """What a search finds if it ends for a part of the box's cost, and otherwise the box."""
-        found, budget = [starts], min(self._box_cost, _AFFORDABLE_BOX) / 8
-        frontiers = self._frontiers(starts, starts)
-        while len(found[-1]):
-            budget -= self._round_cost + len(found[-1]) * self._most_outcomes
-            if budget < 0:
-                codes = np.arange(self.coding.volume)[:, None]
-                if self._world.grid is None:
-                    return codes
-                return codes[off_walls(self._world, self.coding.decode(codes))]
-            found.append(next(frontiers))
-        return self.coding.distinct(np.concatenate(found))
+        budget = min(self._box_cost, _AFFORDABLE_BOX) / 8 - self._round_cost
+        found, frontier = self._search(starts, starts, budget=budget)
+        if not len(frontier):
+            return found
+        codes, grid = np.arange(self.coding.volume)[:, None], self._world.grid
+        return codes if grid is None else codes[off_walls(grid, self.coding.decode(codes))]
 
-    def _search_while_wide(self, found: Int64s, frontier: Int64s) -> tuple[Int64s, Int64s]:
-        """Search on until the rounds' fixed cost would pay for some guesses. Returns both anew."""
-        parts, count, frontiers = [found], len(found), self._frontiers(found, frontier)
+    def _search(
+        self, found: Int64s, frontier: Int64s, budget: float = math.inf, patience: float = math.inf
+    ) -> tuple[Int64s, Int64s]:
+        """Goes on with a breadth-first search, and returns its finds and its frontier anew.
+
+        It stops early once it has cost the `budget`, or its rounds `patience` times its finds.
+        """
+        coding, parts, count = self.coding, [found], len(found)
+        earlier, since = coding.keys(found), set[int | bytes]()
         while len(frontier):
-            frontier = next(frontiers)
-            parts.append(frontier)
-            count += len(frontier)
-            self._require(count, 0)
-            if len(parts) * self._round_cost > 8 * count * self._most_outcomes:
+            of_rounds, of_finds = (len(parts) - 1) * self._round_cost, count * self._most_outcomes
+            if of_rounds + of_finds > budget or of_rounds >= patience * of_finds:
                 break
-        return self.coding.distinct(np.concatenate(parts)), frontier
-
-    def _frontiers(self, found: Int64s, frontier: Int64s) -> Iterator[Int64s]:
-        """The codes that each further round of a breadth-first search finds."""
-        coding, earlier, since = self.coding, self.coding.keys(found), set[int | bytes]()
-        while True:
             arrivals = np.concatenate([moves.code for _, _, moves in self._expand(frontier).chunks])
             arrivals = coding.distinct(arrivals[coding.positions(arrivals, earlier) < 0])
             keys = coding.keys(arrivals).tolist()
             frontier = arrivals[[key not in since for key in keys]]
             since.update(keys)
-            yield frontier
+            parts.append(frontier)
+            count += len(frontier)
+            self._require(count, 0)
+        return coding.distinct(np.concatenate(parts)), frontier
 
     def _with_guesses(self, found: Int64s, frontier: Int64s) -> Int64s:
         if not len(frontier):

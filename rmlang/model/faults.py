@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-import numpy as np
 from attrs import evolve
 
 from rmlang.arrays import Bools, Int64s
@@ -75,9 +74,3 @@ def raise_distinct(diagnostics: Iterable[Diagnostic]) -> None:
             break
     if distinct:
         raise RmlangError(sorted(distinct.values(), key=lambda d: d.span.start if d.span else 0))
-
-
-def chosen(rows: Int64s, mask: Any) -> Int64s:
-    """The rows where a mask, which may be one truth value for all, holds."""
-    selected: Int64s = rows[np.broadcast_to(mask, rows.shape)]
-    return selected

@@ -10,7 +10,7 @@ from rmlang.diagnostics import Diagnostic, error
 from rmlang.ir.probabilities import ROUNDING, SUM_TOLERANCE, sum_message
 from rmlang.ir.world import Variable
 from rmlang.model.faults import Fault, Steps, report
-from rmlang.model.given_labels import GivenLabels, as_array, given_labelling
+from rmlang.model.given_labels import GivenLabels, as_array, world_with_labels
 from rmlang.model.given_matrices import Entries, Layout, is_matrix_list, read_entries
 from rmlang.model.rows import Rows, merged_rows, reachable, restricted
 from rmlang.model.world import World
@@ -38,7 +38,7 @@ def world_from_arrays(
     rows = restricted(rows, entries.actions, keep)
     steps = steps._replace(valuations=steps.valuations[keep])
     labels, on_arrival = ({} if given is None else given for given in (labels, on_arrival))
-    return labelled_world(name, steps, distribution[keep], rows, labels, on_arrival, label_names)
+    return world_with_labels(name, steps, distribution[keep], rows, labels, on_arrival, label_names)
 
 
 def numbered_steps(variable: str, count: int, width: int, actions: Sequence[str] | None) -> Steps:
@@ -60,22 +60,6 @@ def checked_rows(p: Entries, steps: Steps, starts: Int64s, allowed: Bools) -> tu
     faults = _faults(p.row, p.value, len(allowed))
     report((Fault(at[allowed[at]], explain) for at, explain in faults), steps, reached)
     return rows, reached
-
-
-def labelled_world(
-    name: str,
-    steps: Steps,
-    start: Floats,
-    rows: Rows,
-    labels: GivenLabels,
-    on_arrival: GivenLabels,
-    label_names: Sequence[str] | None,
-) -> World:
-    labelled = given_labelling(labels, on_arrival, label_names, steps, rows)
-    return World(
-        name, steps.actions, labelled.names, steps.variables, steps.valuations, start, *rows,
-        labelled.letter, labelled.letters, labelled.everywhere,
-    )  # fmt: skip
 
 
 def _faults(row: Int64s, mass: Floats, row_count: int) -> list[Fault]:

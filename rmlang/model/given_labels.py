@@ -1,33 +1,27 @@
 """Labels that are given from Python, as arrays or as a function."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from rmlang import limits
-from rmlang.arrays import Bools, Int32s, Int64s
+from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import RmlangError, did_you_mean, error
 from rmlang.ir.expressions import Action, Lookup, Read
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.world import Label
 from rmlang.model.classes import Classes, classify
 from rmlang.model.faults import Steps
-from rmlang.model.labelling import coarsest_labelling, label_everywhere, label_transitions
-from rmlang.model.rows import Rows
-from rmlang.model.world import Labelling
+from rmlang.model.labelling import coarsest_labelling, labelled_world
+from rmlang.model.rows import Rows, owners
+from rmlang.model.world import Labelling, World
 
 GivenLabels: TypeAlias = Mapping[str, Any] | Callable[..., Iterable[str] | None]
 
 _SOURCE, _ACTION, _ARRIVAL = Read(0, False, "int"), Action("int"), Read(0, True, "int")
-
-
-class Labelled(NamedTuple):
-    names: tuple[str, ...]
-    letter: Int32s
-    letters: Bools
-    everywhere: Callable[[], Labelling]
 
 
 def as_array(value: Any, subject: str) -> np.ndarray[Any, Any]:
@@ -42,27 +36,27 @@ def as_array(value: Any, subject: str) -> np.ndarray[Any, Any]:
     return array
 
 
-def given_labelling(
-    labels: GivenLabels,
-    on_arrival: GivenLabels,
-    declared: Sequence[str] | None,
-    steps: Steps,
-    rows: Rows,
-) -> Labelled:
+def world_with_labels(
+    name: str, steps: Steps, start: Floats, rows: Rows,
+    labels: GivenLabels, on_arrival: GivenLabels, declared: Sequence[str] | None,
+) -> World:  # fmt: skip
+    count = steps.variables[0].high + 1
     if callable(on_arrival):
-        on_arrival = _tabulated(on_arrival, steps)
+        observations = steps.valuations[:, 0].tolist()
+        on_arrival = label_arrays(observations, map(on_arrival, observations), (count,))
     stated = _array_labels(on_arrival, steps, on_arrival=True)
     if callable(labels):
-        return _FunctionLabels(labels, stated, steps).on(rows, declared)
+        function = _FunctionLabels(labels, stated, steps)
+        names, letter, letters = function.on(rows, declared)
+        return World(
+            name, steps.actions, names, steps.variables, steps.valuations, start, *rows,
+            letter, letters, function,
+        )  # fmt: skip
     stated = _array_labels(labels, steps, on_arrival=False) + stated
     names = _names([label.name for label in stated], declared)
-    never = np.zeros(steps.variables[0].high + 1, np.bool_)
-    by_name = {label.name: label for label in stated}
-    ordered = tuple(
-        by_name.get(n) or Label(n, Lookup(never, (_SOURCE,), "bool"), None) for n in names
-    )
-    letter, letters = label_transitions(ordered, steps, rows, None)
-    return Labelled(names, letter, letters, partial(label_everywhere, ordered, steps, None))
+    never = Lookup(np.zeros(count, np.bool_), (_SOURCE,), "bool")
+    by_name = {n: Label(n, never, None) for n in names} | {label.name: label for label in stated}
+    return labelled_world(name, steps, start, rows, tuple(by_name.values()), None)
 
 
 def _names(found: list[str], declared: Sequence[str] | None) -> tuple[str, ...]:
@@ -104,14 +98,13 @@ def _in_order(names: Collection[object]) -> list[str]:
     return sorted(map(str, names))
 
 
-def _tabulated(function: Callable[..., Any], steps: Steps) -> dict[str, Bools]:
-    tables: dict[str, Bools] = {}
-    for o in steps.valuations[:, 0].tolist():
-        for name in label_set(function(o)):
-            if name not in tables:
-                tables[name] = np.zeros(steps.variables[0].high + 1, np.bool_)
-            tables[name][o] = True
-    return {name: tables[name] for name in _in_order(tables)}
+def label_arrays(places: Iterable[Any], returned: Iterable[Any], shape: Any) -> dict[str, Bools]:
+    """An array for each label, from what a labelling function returned at some of its places."""
+    arrays = defaultdict[str, Bools](lambda: np.zeros(shape, np.bool_))
+    for place, value in zip(places, returned, strict=True):
+        for name in label_set(value):
+            arrays[name][place] = True
+    return {name: arrays[name] for name in _in_order(arrays)}
 
 
 def _array_labels(given: Any, steps: Steps, on_arrival: bool) -> list[Label]:
@@ -142,13 +135,15 @@ class _FunctionLabels:
         self._function, self._on_arrival, self._steps = function, on_arrival, steps
         self._column: dict[str, int] = {}
 
-    def on(self, rows: Rows, declared: Sequence[str] | None) -> Labelled:
-        row = rows.sources(0, len(rows.successor))
-        number, sets = self._call(self._function, row, rows.successor)
+    def on(
+        self, rows: Rows, declared: Sequence[str] | None
+    ) -> tuple[tuple[str, ...], Int32s, Bools]:
+        """The labels' names, the letter of each transition, and the letters."""
+        number, sets = self._call(self._function, owners(rows.start), rows.successor)
         found = _in_order(set[str]().union(*sets))
         names = _names(found + [label.name for label in self._on_arrival], declared)
         self._column = {name: column for column, name in enumerate(names)}
-        return Labelled(names, *self._letters(number, sets, rows.successor), self)
+        return names, *self._letters(number, sets, rows.successor)
 
     def __call__(self) -> Labelling:
         count, width = len(self._steps.valuations), len(self._steps.actions)

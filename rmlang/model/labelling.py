@@ -8,16 +8,16 @@ import numpy as np
 from attrs import evolve
 
 from rmlang import limits
-from rmlang.arrays import Bools, Int32s, Int64s
+from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import Diagnostic, Span
 from rmlang.ir.expressions import Expression
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.walk import ACTION, ARRIVAL, SOURCE, nodes, reads
 from rmlang.ir.world import Label
-from rmlang.model.classes import Classes, Numbering, classify
+from rmlang.model.classes import Classes, classify
 from rmlang.model.faults import Steps, raise_distinct
-from rmlang.model.rows import Rows
-from rmlang.model.world import Labelling
+from rmlang.model.rows import Rows, owners
+from rmlang.model.world import Labelling, World
 
 _CHUNK = 2**19
 
@@ -29,42 +29,44 @@ class Alphabet:
     """Numbers label sets as they come."""
 
     def __init__(self, labels: int, span: Span | None) -> None:
-        self._labels, self._span, self._sets = labels, span, Numbering()
-
-    def __len__(self) -> int:
-        return len(self._sets)
+        self._labels, self._span = labels, span
+        self.numbers: dict[bytes, int] = {}
 
     def add(self, sets: Bools) -> Int32s:
-        letters = self._sets.add(np.packbits(sets, axis=1))
-        limits.LABEL_SETS.require(len(self) * self._labels, "this labelling", self._span)
+        letters = _numbered_rows(np.packbits(sets, axis=1), self.numbers)
+        limits.LABEL_SETS.require(len(self.numbers) * self._labels, "this labelling", self._span)
         return letters
 
     def letters(self) -> Bools:
-        return np.unpackbits(self._sets.rows(np.uint8), axis=1, count=self._labels).view(np.bool_)
+        packed = np.frombuffer(b"".join(self.numbers), np.uint8).reshape(len(self.numbers), -1)
+        return np.unpackbits(packed, axis=1, count=self._labels).view(np.bool_)
 
 
-def label_transitions(
-    labels: tuple[Label, ...], steps: Steps, rows: Rows, span: Span | None
-) -> tuple[Int32s, Bools]:
-    """The letter of each transition, and the letters. Here a label that faults is an error."""
+def labelled_world(
+    name: str, steps: Steps, start: Floats, rows: Rows, labels: tuple[Label, ...], span: Span | None
+) -> World:
+    """The world with a letter on each transition. There, a label that faults is an error."""
     sources, arrivals = _sides(labels, steps)
     source_of, arrival_count = sources.number.ravel(), len(arrivals.example)
-    letter = np.empty(len(rows.successor), np.int32)
+    letter, row_of = np.empty(len(rows.successor), np.int32), owners(rows.start, np.int32)
     alphabet, faults = Alphabet(len(labels), span), dict[Label, Diagnostic]()
-    chunks = [(first, min(first + _CHUNK, len(letter))) for first in range(0, len(letter), _CHUNK)]
-    for first, end in chunks:
-        row, arrival = rows.sources(first, end), rows.successor[first:end]
+    read = partial(_read, labels, steps, span, faults)
+    for first in range(0, len(letter), _CHUNK):
+        chunk = slice(first, first + _CHUNK)
+        row, arrival = row_of[chunk], rows.successor[chunk]
         sides = [source_of.take(row), arrivals.number.take(arrival) if arrival_count > 1 else 0]
         pairs = classify(sides, row.shape)
-        number, sets = _read(
-            labels, steps, span, faults, row[pairs.example], arrival[pairs.example]
-        )
-        letter[first:end] = alphabet.add(sets)[number].take(pairs.number)
+        number, sets = read(row[pairs.example].astype(np.int64), arrival[pairs.example])
+        letter[chunk] = alphabet.add(sets)[number].take(pairs.number)
     raise_distinct(faults.values())
-    return letter, alphabet.letters()
+    return World(
+        name, steps.actions, tuple(label.name for label in labels), steps.variables,
+        np.ascontiguousarray(steps.valuations), start, *rows, letter, alphabet.letters(),
+        partial(_label_everywhere, labels, steps, span), span=span,
+    )  # fmt: skip
 
 
-def label_everywhere(labels: tuple[Label, ...], steps: Steps, span: Span | None) -> Labelling:
+def _label_everywhere(labels: tuple[Label, ...], steps: Steps, span: Span | None) -> Labelling:
     """L on every triple. Here a label that faults is false."""
     read = partial(_read, labels, steps, span, None)
     return coarsest_labelling(*_sides(labels, steps), read, len(labels), span)
@@ -145,7 +147,7 @@ def coarsest_labelling(
     for first in range(0, height, band):
         number, sets = read(sources.example[first : first + band, None], arrivals.example)
         letters = alphabet.add(sets)
-        table = table.astype(np.min_scalar_type(len(alphabet) - 1), copy=False)
+        table = table.astype(np.min_scalar_type(len(alphabet.numbers) - 1), copy=False)
         table[first : first + band] = letters.astype(table.dtype).take(number)
     source_class, table = _distinct_rows(table)
     arrival_class, table = _distinct_rows(np.ascontiguousarray(table.T))
@@ -155,8 +157,12 @@ def coarsest_labelling(
     )
 
 
+def _numbered_rows(table: Any, numbers: dict[bytes, int]) -> Int32s:
+    """Each row's number in `numbers`, to which new rows are added."""
+    return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in table], np.int32)
+
+
 def _distinct_rows(table: Any) -> tuple[Int32s, Any]:
-    number = Numbering().add(table)
-    example = np.empty(number.max() + 1, np.int64)
-    example[number] = np.arange(len(table))
-    return number, table if len(example) == len(table) else table[example]
+    number = _numbered_rows(table, {})
+    _, first = np.unique(number, return_index=True)
+    return number, table if len(first) == len(table) else table[first]

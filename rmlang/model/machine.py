@@ -18,13 +18,21 @@ NO_NOISE, BERNOULLI, UNIFORM, NORMAL = range(4)
 
 
 @frozen(eq=False)
-class MachineTable:
-    """slot(e, o, a) = first_slot[e] + o·observation_stride[e] + a·action_stride[e]."""
+class Effects:
+    """A machine's table without its rewards."""
 
     effect: Int32s  # [Q, letters]: the first of its group
     target: Int32s  # [effects]; Q + i is final state i
     edge: Int32s  # [effects]: its index in the machine's edges, or STAY
     outcome: Int64s  # [effects]: its index in the machine's outcomes, or STAY
+    outcomes: Int32s  # [effects]: the size of its group, which is 1 for a sure edge
+    chance: Floats  # [effects]: positive. Two of a group may share a target.
+
+
+@frozen(eq=False)
+class MachineTable(Effects):
+    """slot(e, o, a) = first_slot[e] + o·observation_stride[e] + a·action_stride[e]."""
+
     first_slot: Int64s  # [effects]
     observation_stride: Int64s  # [effects]; 0 if the reward does not read o
     action_stride: Int64s  # [effects]; 0 if the reward does not read the action
@@ -33,8 +41,6 @@ class MachineTable:
     # p of a Bernoulli, the width of a uniform, or the sd of a normal.
     noise_kind: Int32s  # [slots, terms]; no terms if all rewards are constant
     noise_size: Floats  # [slots, terms]
-    outcomes: Int32s  # [effects]: the size of its group, which is 1 for a sure edge
-    chance: Floats  # [effects]: positive. Two of a group may share a target.
 
     @property
     def has_chances(self) -> bool:

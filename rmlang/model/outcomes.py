@@ -20,7 +20,7 @@ from rmlang.ir.probabilities import (
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.world import Outcome, Rule, Update, World
 from rmlang.model.codes import Coding
-from rmlang.model.faults import Fault, Steps, chosen
+from rmlang.model.faults import Fault, Steps
 
 
 class Moves(NamedTuple):
@@ -71,9 +71,10 @@ class RuleApplier:
         for outcome, mass in zip(rule.outcomes, masses, strict=True):
             possible = np.count_nonzero(mass > 0)
             if possible == mass.size:
-                yield self._land(outcome, rows, mass, *everywhere)
+                yield self._arrive(outcome, rows, mass, *everywhere)
             elif possible:
-                yield self._land(outcome, rows[mass > 0], mass[mass > 0], *self._at(rows[mass > 0]))
+                some = rows[mass > 0]
+                yield self._arrive(outcome, some, mass[mass > 0], *self._at(some))
 
     def _probabilities(self, rule: Rule, rows: Int64s, evaluate: Evaluator) -> list[Any]:
         """For each outcome, one probability for all rows or one for each."""
@@ -101,12 +102,12 @@ class RuleApplier:
         rest = (1 - total) * (sound & (1 - total > rounded_rest(len(masses))))
         return [rest if mass is None else mass for mass in masses]
 
-    def _land(
+    def _arrive(
         self, outcome: Outcome, rows: Int64s, mass: Any, evaluate: Evaluator, codes: Int64s
     ) -> Moves:
         coding, grid = self._coding, self._world.grid
         codes = codes.copy() if outcome.updates else codes
-        failed: Any = None
+        failed: Any = np.False_
         values = {}
         for update in outcome.updates:
             v = update.variable
@@ -116,7 +117,7 @@ class RuleApplier:
             if fault is not None or np.count_nonzero(outside):
                 outside = outside if fault is None else outside | fault
                 self._note(rows, outside, partial(self._bad_update, update), fault)
-                failed = outside if failed is None else failed | outside
+                failed = failed | outside
                 value = np.where(outside, variable.low, value)
             values[v] = value
             codes[:, coding.word[v]] += (value - evaluate.column(v)) * coding.stride[v]
@@ -124,17 +125,16 @@ class RuleApplier:
             row, col = (values.get(v, evaluate.column(v)) for v in (grid.row, grid.col))
             walled = grid.is_wall.take(row * np.int64(grid.is_wall.shape[1]) + col)
             if np.count_nonzero(walled):
-                walled = walled if failed is None else walled & ~failed
-                self._note(rows, walled, partial(self._into_wall, outcome))
-                failed = walled if failed is None else failed | walled
+                self._note(rows, walled & ~failed, partial(self._into_wall, outcome))
+                failed = failed | walled
         moves = Moves(rows, codes, np.full(len(rows), mass, np.float64))
-        return moves if failed is None else moves.where(~np.broadcast_to(failed, rows.shape))
+        return moves if failed is np.False_ else moves.where(~np.broadcast_to(failed, rows.shape))
 
     def _note(self, rows: Int64s, mask: Any, explain: Any, apart: Any = None) -> None:
-        """Leave a fault for the masked rows, and a separate one for those `apart`."""
+        """Records a fault for the masked rows, and a separate one for those `apart`."""
         for part in (mask,) if apart is None else (mask & ~apart, apart):
             if np.count_nonzero(part):
-                self._faults.append(Fault(chosen(rows, part), explain))
+                self._faults.append(Fault(rows[np.broadcast_to(part, rows.shape)], explain))
 
     def _negative(self, probability: Expression, row: int) -> Diagnostic:
         message = negative_message(self._steps.value(probability, row))

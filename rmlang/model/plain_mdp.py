@@ -12,12 +12,7 @@ from rmlang.ir.expressions import Action, Enum, Lookup, Read
 from rmlang.ir.formulas import TRUE
 from rmlang.ir.machine import Machine, Reward, StepReward
 from rmlang.model.faults import Steps
-from rmlang.model.from_arrays import (
-    checked_rows,
-    labelled_world,
-    numbered_steps,
-    start_distribution,
-)
+from rmlang.model.from_arrays import checked_rows, numbered_steps, start_distribution
 from rmlang.model.given_labels import as_array
 from rmlang.model.given_matrices import (
     Entries,
@@ -28,6 +23,7 @@ from rmlang.model.given_matrices import (
     read_entries,
     require_room,
 )
+from rmlang.model.labelling import labelled_world
 from rmlang.model.rewards import row_means
 from rmlang.model.rows import Rows, merged_rows, owners, stand_ins
 from rmlang.model.world import World
@@ -77,7 +73,7 @@ def plain_mdp(
         chosen = (np.arange(count)[:, None] * width + feasible).ravel()
         limits.TRANSITIONS.require(int(np.diff(rows.start)[chosen].sum()), "p")
         rows, reward = rows.take(chosen), np.take_along_axis(reward, feasible, axis=1)
-    world = labelled_world(name, steps, start, rows, {}, {}, None)
+    world = labelled_world(name, steps, start, rows, (), None)
     return PlainMdp(world, _machine_paying(reward, steps), feasible)
 
 

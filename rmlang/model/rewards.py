@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
-from attrs import evolve
+from attrs import asdict, evolve
 
 from rmlang import limits
-from rmlang.arrays import Bools, Floats, Int32s, Int64s
+from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.diagnostics import Diagnostic, error
 from rmlang.ir.expressions import Action, Enum, Expression, Lookup, Read
 from rmlang.ir.formulas import TRUE
@@ -18,7 +18,7 @@ from rmlang.ir.walk import ACTION, SOURCE, nodes, reads
 from rmlang.jit import run_flat
 from rmlang.model import kernels
 from rmlang.model.faults import Steps, raise_distinct
-from rmlang.model.machine import BERNOULLI, NO_NOISE, NORMAL, STAY, UNIFORM, MachineTable
+from rmlang.model.machine import BERNOULLI, NO_NOISE, NORMAL, STAY, UNIFORM, Effects, MachineTable
 from rmlang.model.rows import Rows, offsets
 from rmlang.model.world import World
 
@@ -55,17 +55,6 @@ class Term(NamedTuple):
     effects: Int64s  # those that pay it
 
 
-class Effects(NamedTuple):
-    """A machine's table without its rewards."""
-
-    effect: Int32s
-    target: Int32s
-    edge: Int32s
-    outcome: Int64s  # [effects]: its index in the machine's outcomes, or STAY
-    outcomes: Int32s
-    chance: Floats
-
-
 def tabulate_rewards(
     machine: Machine, steps: Steps, made: Effects, always: Bools
 ) -> tuple[MachineTable, list[Term]]:
@@ -73,15 +62,14 @@ def tabulate_rewards(
 
     `always[effect, i]` says whether the effect pays the machine's step reward i.
     """
-    effect, target, edge, outcome, outcomes, chance = made
     of_outcome = [stated.reward.number for stated in machine.outcomes]
     of_step = [s.reward.number for s in machine.step_rewards]
-    others = _tabulated_rewards(machine, outcome, always)
+    others = _tabulated_rewards(machine, made.outcome, always)
     terms = [_term(term, steps, effects) for reward, effects in others for term in reward.terms]
     raise_distinct(_explain(t, steps, 0) for t in terms if not t.reads and t.faulty)
 
     # An effect has a slot for each observation and each action that its terms tell apart.
-    read, noises = np.zeros(len(edge), np.int64), np.zeros(len(edge), np.int64)
+    read, noises = np.zeros((2, len(made.edge)), np.int64)
     for term in terms:
         read[term.effects] |= term.reads
         noises[term.effects] += term.reward.distribution != "constant"
@@ -92,17 +80,20 @@ def tabulate_rewards(
     limits.REWARD_TABLE.require(shape[0] * max(1, shape[1]), f"`{machine.name}`", machine.span)
 
     with np.errstate(all="ignore"):
-        plain = np.array([number or 0.0 for number in (*of_outcome, None)])[outcome]
+        plain = np.array([number or 0.0 for number in (*of_outcome, None)])[made.outcome]
         largest = np.abs(plain)
         for pays, number in zip(always.T, of_step, strict=True):
             plain[pays] += number or 0.0
             largest[pays] = np.maximum(largest[pays], abs(number or 0.0))
         table = MachineTable(
-            effect, target, edge, outcome, first_slot[:-1],
-            np.where(read & SOURCE, width, 0), np.where(read & ACTION, 1, 0),
-            np.repeat(plain, height * width), np.zeros(shape, np.int32), np.zeros(shape),
-            outcomes, chance,
-        )  # fmt: skip
+            **asdict(made, recurse=False),
+            first_slot=first_slot[:-1],
+            observation_stride=np.where(read & SOURCE, width, 0),
+            action_stride=np.where(read & ACTION, 1, 0),
+            mean=np.repeat(plain, height * width),
+            noise_kind=np.zeros(shape, np.int32),
+            noise_size=np.zeros(shape),
+        )
         _add_terms(table, terms, steps, np.repeat(largest, height * width))
     if not (np.isfinite(table.mean).all() and np.isfinite(table.noise_size).all()):
         message = f"the rewards of one step of `{machine.name}` are too large to represent"

@@ -48,12 +48,6 @@ class Rows(NamedTuple):
             size[first:last] = np.add.reduceat(np.abs(change), start[:-1] - start[0])
         return mean, size
 
-    def sources(self, first: int, end: int) -> Int64s:
-        """The row of each of the transitions `first` to `end`."""
-        low, high = np.searchsorted(self.start, [first, end - 1], side="right") - 1
-        starts: Int64s = np.clip(self.start[low : high + 2], first, end)
-        return np.repeat(np.arange(low, high + 1), starts[1:] - starts[:-1])
-
 
 def merged_rows(row: Int64s, successor: Int64s, probability: Floats, row_count: int) -> Rows:
     """Entries in any order as rows with rising successors. Those that coincide add up."""

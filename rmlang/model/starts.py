@@ -12,7 +12,7 @@ from rmlang.ir.evaluate import MIRRORED, constant_value
 from rmlang.ir.expressions import Apply, Constant, Expression, Read
 from rmlang.ir.vectorised import Evaluator
 from rmlang.ir.walk import Visit, conjuncts, fold, nodes, reads
-from rmlang.ir.world import Variable, World
+from rmlang.ir.world import Grid, Variable, World
 from rmlang.model.faults import Steps
 
 _CHUNK = 2**18
@@ -47,13 +47,8 @@ def start_valuations(world: World) -> Int64s:
     return _satisfying(world, valuations)
 
 
-def off_walls(world: World, valuations: Int64s) -> Bools:
-    if world.grid is None:
-        return np.ones(len(valuations), np.bool_)
-    is_wall: Bools = world.grid.is_wall[
-        valuations[:, world.grid.row], valuations[:, world.grid.col]
-    ]
-    return ~is_wall
+def off_walls(grid: Grid, valuations: Int64s) -> Bools:
+    return np.logical_not(grid.is_wall[valuations[:, grid.row], valuations[:, grid.col]])
 
 
 def _each(truth: Bools, valuations: Int64s) -> Bools:
@@ -124,7 +119,7 @@ def _ranges(tests: list[Expression], variable: Variable, v: int) -> Ranges:
         if isinstance(node, Apply) and node.operator == "and":
             for operand in node.operands:
                 other = yield operand
-                ranges = _tidy([(max(a, c), min(b, d)) for a, b in ranges for c, d in other])
+                ranges = _union([(max(a, c), min(b, d)) for a, b in ranges for c, d in other])
         elif isinstance(node, Apply) and node.operator == "or":
             ranges = []
             for operand in node.operands:
@@ -133,19 +128,15 @@ def _ranges(tests: list[Expression], variable: Variable, v: int) -> Ranges:
             operator, right = _compared(node, v)
             if right and all(isinstance(e, Constant) and e.type != "real" for e in right):
                 values = [int(constant_value(e)) for e in right]
-                ranges = [
-                    (
-                        low if "<" in operator else max(low, x),
-                        high if ">" in operator else min(high, x),
-                    )
-                    for x in values
-                ]
-        return _tidy(ranges)
+                lows = [low if "<" in operator else max(low, x) for x in values]
+                highs = [high if ">" in operator else min(high, x) for x in values]
+                ranges = list(zip(lows, highs, strict=True))
+        return _union(ranges)
 
     return fold(Apply("and", tuple(tests), "bool"), visit, {})
 
 
-def _tidy(ranges: Ranges) -> Ranges:
+def _union(ranges: Ranges) -> Ranges:
     merged: Ranges = []
     for low, high in sorted(ranges):
         if merged and low <= merged[-1][1] + 1:
@@ -156,8 +147,9 @@ def _tidy(ranges: Ranges) -> Ranges:
 
 
 def _satisfying(world: World, valuations: Int64s) -> Int64s:
-    on_floor = valuations[off_walls(world, valuations)]
-    starts = on_floor
+    """Those that are off the walls and pass the whole condition, of which there must be some."""
+    starts = valuations[off_walls(world.grid, valuations)] if world.grid else valuations
+    only_walls = len(valuations) > 0 and not len(starts)
     if world.start is not None and len(starts):
         truth, fault = Evaluator(starts, slice(None))(world.start)
         if fault is not None:
@@ -166,7 +158,7 @@ def _satisfying(world: World, valuations: Int64s) -> Int64s:
             raise RmlangError([evolve(told, witness=steps.observation(first))])
         starts = starts[_each(truth, starts)]
     if not len(starts):
-        raise _no_start(world, only_walls=len(valuations) > len(on_floor) == 0)
+        raise _no_start(world, only_walls)
     return starts
 
 
@@ -186,8 +178,6 @@ def _no_start(world: World, only_walls: bool) -> RmlangError:
                     return error("empty-start", message, test.span or span)
     if only_walls:
         return error("empty-start", "the start is inside a wall", span)
-    hint = "values given with `var ... =` must hold too"
     given = any(variable.initial is not None for variable in world.variables)
-    return error(
-        "empty-start", "no observation satisfies `start`", span, hint=hint if given else None
-    )
+    hint = "values given with `var ... =` must hold too" if given else None
+    return error("empty-start", "no observation satisfies `start`", span, hint=hint)

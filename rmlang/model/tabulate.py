@@ -14,8 +14,8 @@ from rmlang.logic.guards import holds
 from rmlang.logic.ranks import rank_groups, same_effect
 from rmlang.model.classes import Classes, classify
 from rmlang.model.faults import Steps
-from rmlang.model.machine import STAY, MachineTable
-from rmlang.model.rewards import Effects, Term, tabulate_rewards
+from rmlang.model.machine import STAY, Effects, MachineTable
+from rmlang.model.rewards import Term, tabulate_rewards
 from rmlang.model.rows import offsets, owners
 from rmlang.model.world import World
 

@@ -146,6 +146,15 @@ def test_a_counter_in_a_huge_range_takes_few_rounds(monkeypatch, variables, upda
     assert sum(sizes) < 15 * count
 
 
+def test_a_narrow_world_without_a_counter_is_seldom_guessed_at(monkeypatch):
+    guess, calls = explore.extrapolated, []
+    monkeypatch.setattr(explore, "extrapolated", lambda *given: calls.append(1) or guess(*given))
+    update = "x' = (x // 1009 * 2 % 1019) * 1009 + (x // 1009) ** 2 % 977"
+    world = world_of(f"var x: 0..10**15 = 1009; actions go; on go {{ {update} }}")
+    assert world.observation_count == 1019
+    assert len(calls) < 15
+
+
 @pytest.mark.parametrize("way", ["frontiers", "guesses"])
 def test_valuations_past_64_bits_are_lexicographic(monkeypatch, way):
     search_by(monkeypatch, way)
