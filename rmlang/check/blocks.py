@@ -79,7 +79,7 @@ def require_outcomes(outcomes: Sequence[Node], block: Node, scope: Scope) -> Non
 
 
 def require_expandable(statements: Sequence[Node], scope: Scope) -> None:
-    """Refuse too many turns of loops at once, without the cost of checking what they repeat."""
+    """Refuse loops that make too many statements, before any of those is checked."""
     before = scope.context.expansion
     _count_turns(statements, scope)
     scope.context.expansion = before

@@ -96,7 +96,7 @@ def iterations(each: Node, scope: Scope, statements: int = 1) -> Iterator[Scope]
 
 
 def _certain_repeats(node: Node, scope: Scope) -> int:
-    """How often a range is sure to be met with these very ends, so that a refusal can be early."""
+    """How many turns of outer loops repeat this range unchanged. A limit can count them ahead."""
     varies = scope.repeats > 1 and any(scope.varies(part.text) for part in node.walk())
     return 1 if varies else scope.repeats
 
@@ -155,7 +155,7 @@ def _name(node: Node, scope: Scope, among: Enum | None) -> Value:
 
 
 def _written_out(definition: Definition, use: Node) -> Value:
-    """A function or a formula where a value is needed. In a formula, the label gets the blame."""
+    """A function or a formula, used as a value. Checking a formula so blames its first label."""
     if definition.parameters:
         call = f"{use.text}({', '.join(name.text for name in definition.parameters)})"
         raise error("arguments", f"`{use.text}` is a function, so write `{call}`", use.span)

@@ -30,7 +30,7 @@ _Comparison = Literal["==", "!=", "<", "<=", ">", ">="]
 
 
 class Formulas(NamedTuple):
-    """Lowers the formulas of one kind of place. Only a property may speak of states.
+    """Turns guards, goals or properties into their IR. Only a property may speak of states.
 
     `label` and `states` return how a name is spelt in the IR, or raise if it is unknown.
     """
@@ -155,8 +155,7 @@ class Formulas(NamedTuple):
     def _in_states(self, node: Node, scope: Scope, several: bool) -> Formula:
         assert self.states is not None
         parts = node.children if several and node.kind in ("list", "group") else [node]
-        names = ((name, part) for part in parts for name in self.states(part, scope, several))
-        return disjunction(Enters(name, part.span) for name, part in names)
+        return disjunction(Enters(n) for part in parts for n in self.states(part, scope, several))
 
     def _not_a_formula(self, node: Node) -> RmlangError:
         hint = "give the world a `label NAME = CONDITION`, and use that name here"

@@ -59,7 +59,7 @@ def _check_lets_used(definition: Definition) -> None:
 
 
 def _reads_labels(root: Node, scope: Scope) -> Iterator[bool]:
-    """For each operand of the connectives, whether only a formula can hold it."""
+    """For each operand of `and`, `or` and `not`, whether it makes this a formula and no value."""
     context, pending, functions = scope.context, [(root, scope, False)], set[Definition]()
     while pending:
         node, scope, is_condition = pending.pop()
@@ -72,7 +72,7 @@ def _reads_labels(root: Node, scope: Scope) -> Iterator[bool]:
             is_condition |= node.kind != "group"
             pending += ((part, scope, is_condition) for part in node.children)
         elif node.kind == "generator":
-            pending.append((node.first, _hiding(node.children[1:], scope), True))
+            pending.append((node.first, _shadowing(node.children[1:], scope), True))
         elif node.kind == "comparison":
             words = (part.text for part in node.children if part.text in ("reward", "state"))
             yield not all(map(scope.find, words))
@@ -81,7 +81,7 @@ def _reads_labels(root: Node, scope: Scope) -> Iterator[bool]:
             pending += ((argument, scope, False) for argument in node.arguments)
             if let not in functions:
                 functions.add(let)
-                pending.append((let.body, _hiding(let.parameters, let.scope), is_condition))
+                pending.append((let.body, _shadowing(let.parameters, let.scope), is_condition))
         elif node.kind == "call":
             yield head.text == "sequence"
             if head.text in ("any", "all"):
@@ -102,7 +102,7 @@ def _is_label(name: str, scope: Scope, is_condition: bool) -> bool:
     return name in context.label_names or (context.actions is None and name not in CONSTANT_HINTS)
 
 
-def _hiding(declarations: Iterable[Node], outer: Scope) -> Scope:
+def _shadowing(declarations: Iterable[Node], outer: Scope) -> Scope:
     """A scope in which these arguments, or the indices of these loops, are no labels."""
     scope = Scope(outer.context, outer)
     for node in declarations:

@@ -156,15 +156,10 @@ def action_at(
         names.number(Name(base, fixed if len(fixed) == len(indices) else (0,) * len(indices), at))
     lows = [min(axis) for axis in zip(*family, strict=True)]
     shape = [max(axis) - low + 1 for axis, low in zip(zip(*family, strict=True), lows, strict=True)]
-    # One more place on each axis, which is empty, takes every index that is out of range.
-    scope.expand(prod(size + 1 for size in shape) // 10, at)
-    table = np.full([size + 1 for size in shape], -1, dtype=np.int64)
+    scope.expand(prod(shape) // 10, at)
+    table = np.full(shape, -1, dtype=np.int64)
     table[tuple((np.array(list(family)) - lows).T)] = list(family.values())
-    places = []
-    for index, low, size in zip(indices, lows, shape, strict=True):
-        offset = apply("-", [index, Constant(low, "int")], "int", at)
-        is_below = apply("<", [offset, Constant(0, "int")], "bool", at)
-        within = apply("min", [offset, Constant(size, "int")], "int", at)
-        places.append(apply("if", [is_below, Constant(size, "int"), within], "int", at))
+    pairs = zip(indices, lows, strict=True)
+    places = [apply("-", [index, Constant(low, "int")], "int", at) for index, low in pairs]
     missing = f"there is no such action, as {names.hint(base)}"
     return look_up(table, places, action_type, at, missing)

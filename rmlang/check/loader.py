@@ -204,8 +204,9 @@ def _check_top_level(files: Files, scope: Scope) -> None:
     # Among several worlds, a top-level `let` may be meant for another, so it waits to be used.
     lets = ["let"] if len(files.definitions("world")) <= 1 else []
     for node in files.definitions("param", "require", *lets):
+        check = check_requirement if node.kind == "require" else check_definition
         with scope.report:
-            (check_requirement if node.kind == "require" else check_definition)(node, scope)
+            check(node, scope)
     # All that follows from unfit params would only repeat the same mistake.
     if any(diagnostic.code == "requirement" for diagnostic in scope.report.diagnostics()):
         raise Abandoned

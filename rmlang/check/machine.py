@@ -45,10 +45,10 @@ class MachineChecker:
         self.states = Names("state", self._title, outer.context.doubtful)
         self.variables: dict[str, Variable] = {}
         self.has_lost_states = False  # to an error, so that a test cannot be held to them
-        self._running = 0  # how many states are not final
+        self._non_final = 0  # how many states are not final; they are numbered first
 
     def is_final(self, state: Name) -> bool:
-        return self.states.number(state) >= self._running
+        return self.states.number(state) >= self._non_final
 
     def _formulas(self, place: Literal["guard", "goal"]) -> Formulas:
         return Formulas(place, self.alphabet.read, self.alphabet.knows)
@@ -70,7 +70,7 @@ class MachineChecker:
                     explicit.append(node)
                 elif node.kind == "edge":
                     explicit.append(node)
-                    edges += self._edges(node, scope) if self._running else ()
+                    edges += self._edges(node, scope) if self._non_final else ()
                 elif node.kind == "step_reward":
                     guard, condition = self._condition(self._guard(node, scope), node, scope)
                     reward = self._reward(node, scope)
@@ -84,7 +84,7 @@ class MachineChecker:
             machine = self._from_goal(goals) if goals else self._from_edges(edges)
         self.alphabet.close()
         self.has_lost_states = machine is None and (
-            bool(goals) or not self._running or len(self.variables) < variables.count
+            bool(goals) or not self._non_final or len(self.variables) < variables.count
         )
         if machine is None:
             return None
@@ -101,7 +101,7 @@ class MachineChecker:
     def _declare_names(self) -> None:
         declarations = list(unroll(self._statements, self.scope, ["states", "final", "labels"]))
         for kind in ("states", "final"):
-            self._running = len(self.states.declared)
+            self._non_final = len(self.states.declared)
             for node, scope in declarations:
                 listed = listed_names(node.first, scope, self._spread_states)
                 for name in listed if node.kind == kind else ():
@@ -160,7 +160,7 @@ class MachineChecker:
 
     def _source(self, name: Name) -> int:
         number = self.states.number(name)
-        if number >= self._running:
+        if number >= self._non_final:
             hint = "entering it starts a new episode; to go on from it, declare it with `states`"
             message = f"no edge can leave `{name}`, which is final"
             raise error("edge-from-final", message, name.node.span, hint=hint)
@@ -191,14 +191,14 @@ class MachineChecker:
 
     def _from_edges(self, edges: list[Edge]) -> Machine:
         words = (part.text for statement in self._statements for part in statement.walk())
-        if not self._running and self.scope.context.doubtful.isdisjoint(words):
+        if not self._non_final and self.scope.context.doubtful.isdisjoint(words):
             hint = "declare them as in `states waiting, carrying`, or give it a `goal`"
             raise error("no-states", f"{self._title} has no states", self._name.span, hint=hint)
         if self._report.failed:
             raise AlreadyReported
         names = self.states.spellings()
         return Machine(
-            self._name.text, names[: self._running], names[self._running :],
+            self._name.text, names[: self._non_final], names[self._non_final :],
             self.alphabet.spellings(), tuple(self.alphabet.exclusive), tuple(edges), (),
             self._name.span, tuple(name.node.span for name in self.states.declared),
         )  # fmt: skip
@@ -230,7 +230,7 @@ class MachineChecker:
         self._report.add(*warnings)
         for state in machine.states + machine.finals:
             self.states.declare(Name(state, (), node))
-        self._running = len(machine.states)
+        self._non_final = len(machine.states)
         return evolve(machine, span=self._name.span)
 
 

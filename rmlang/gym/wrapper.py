@@ -148,7 +148,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
 
     def _outcomes(self, state: int, labels: frozenset[str], ended: bool) -> list[_Outcome]:
         outcomes = []
-        for target, _, reward, noise, chance in self._stepper.outcomes(state, labels):
+        for target, reward, noise, chance in self._stepper.outcomes(state, labels):
             if self._discount:
                 ahead = 0.0 if ended else self._potentials[target]
                 reward += self._discount * ahead - self._potentials[state]

@@ -21,7 +21,7 @@ from rmlang.logic.guard_writer import GuardWriter
 from rmlang.logic.guards import fold, labels_read
 from rmlang.logic.printing import label_set_text, machine_text
 from rmlang.syntax.lexer import RESERVED
-from rmlang.verify.findings import named, without_flood
+from rmlang.verify.findings import capped_per_kind, named
 
 
 class Imported(NamedTuple):
@@ -38,14 +38,14 @@ def import_task(source: Source, dialect: str | None = None) -> Imported:
     chosen = dialect_of(task, dialect)
     conversion = _Conversion(task, chosen)
     machine = conversion.machine(_machine_name(source))
-    decisions = without_flood(conversion.decisions())
+    decisions = capped_per_kind(conversion.decisions())
     comments = [f"Imported from {Path(source.name).name!r}, in the dialect {chosen.name}."]
     if conversion.overlaps:
         comments.append("Where its edges overlap, these guards let the first one win.")
     comments += (f"{found.message[0].upper()}{found.message[1:]}." for found in decisions)
     lines = (line for comment in comments for line in textwrap.wrap(comment, 96))
     text = "".join(f"# {line}\n" for line in lines) + machine_text(machine)
-    return Imported(machine, text, without_flood([*decisions, *conversion.idle_edges()]))
+    return Imported(machine, text, capped_per_kind([*decisions, *conversion.idle_edges()]))
 
 
 class _Conversion:

@@ -95,8 +95,11 @@ def value_at(
 
 def _look_up(node: Lookup) -> Visit[Number]:
     place = []
-    for index, size in zip(node.indices, node.table.shape, strict=True):
-        place.append(_index((yield index), size, node))
+    for operand, size in zip(node.indices, node.table.shape, strict=True):
+        index = yield operand
+        if node.missing is not None and not 0 <= index < size:
+            raise error("no-value", node.missing, node.span)
+        place.append(_index(index, size, node))
     value: Number = node.table[tuple(place)].item()
     if node.missing is not None and value < 0:
         raise error("no-value", node.missing, node.span)

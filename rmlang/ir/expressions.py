@@ -72,7 +72,7 @@ class Lookup:
     """`table[indices]`, for constant lists, `cell`, `move` and turns of a direction.
 
     An index out of range is a fault. If `missing` is given, so is a negative entry, and
-    `missing` is its cause ("this action is not a direction").
+    `missing` is the cause of either ("this action is not a direction").
     """
 
     table: np.ndarray[Any, Any]

@@ -27,7 +27,6 @@ class Enters:
     """In a property only: the step leaves the machine in a state that this name covers."""
 
     state: str
-    span: Span | None = field(default=None, eq=False)
 
 
 @frozen

@@ -121,7 +121,6 @@ class Machine:
     values: tuple[tuple[int, ...], ...] = ()  # of the variables, in each state of a flat machine
     unfolding: Unfolding | None = None
     parts: tuple["Machine", ...] = ()  # of a sum. They are flat, and none is a sum itself.
-    part_states: tuple[tuple[int, ...], ...] = ()  # for each of a sum's states, those of its parts
 
     @property
     def written(self) -> "Machine":

@@ -25,7 +25,7 @@ class _Part(NamedTuple):
     operands: tuple["_Part", ...] = ()
     span: Span | None = None
     can_wait: bool = False  # whether it may need more than one step
-    is_promise: bool = False  # whether it is only ever met by waiting for something
+    is_eventuality: bool = False  # whether it is only ever met by waiting for something
 
 
 def early_endings(goal: Formula, repeat: bool, span: Span) -> Iterator[Diagnostic]:
@@ -60,10 +60,10 @@ def _part(operator: str, operands: tuple[_Part, ...], span: Span | None) -> _Par
     if operator in ("and", "or") and not any(operand.operands for operand in operands):
         return _Part("guard")
     can_wait = operator != "not next" and any(operand.can_wait for operand in operands)
-    promises = [operand.is_promise for operand in operands]
-    is_promise = (operator == "and" and any(promises)) or (operator == "or" and all(promises))
+    eventualities = [operand.is_eventuality for operand in operands]
+    inherits = any(eventualities) if operator == "and" else operator == "or" and all(eventualities)
     demands = operator in _DEMANDS
-    return _Part(operator, operands, span, demands or can_wait, demands or is_promise)
+    return _Part(operator, operands, span, demands or can_wait, demands or inherits)
 
 
 def _is_one_event(part: _Part) -> bool:
@@ -73,7 +73,7 @@ def _is_one_event(part: _Part) -> bool:
 def _fault(part: _Part, is_free: bool, is_kept: bool, repeat: bool) -> tuple[str, str] | None:
     """A message and a hint, if this part is cut short."""
     again = "write" if repeat else "to be paid again and again, write"
-    if part.operator == "always" and part.operands[0].is_promise:
+    if part.operator == "always" and part.operands[0].is_eventuality:
         return (
             "a goal ends as soon as it is satisfied, so this is met once, not again and again",
             f"{again} `repeat goal eventually a`, or `repeat goal sequence(a, b)` for a round",

@@ -9,7 +9,7 @@ from rmlang.ir.expressions import DIRECTION, Action, Constant, Enum, Expression,
 from rmlang.ir.state_names import indices_of
 
 # How tightly each kind of expression binds.
-IF, OR, AND, UNTIL, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(11)
+IF, OR, AND, NOT, COMPARISON, SUM, PRODUCT, SIGN, POWER, ATOM = range(10)
 _INFIX = {"or": OR, "and": AND, "+": SUM, "-": SUM} | dict.fromkeys(("*", "/", "//", "%"), PRODUCT)
 _TURNS = {1: "clockwise", 2: "opposite", 3: "counterclockwise"}
 

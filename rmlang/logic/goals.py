@@ -81,6 +81,7 @@ def goal_machine(
 
 
 def _progress(diagrams: Diagrams, goal: Formula) -> _Automaton:
+    """The automaton with a state for each obligation that progression reaches."""
     progression = Progression(diagrams, goal)
     step = progression.stepper()
     obligations, state_of = [progression.start], {progression.start: 0, NOTHING: _FAILED}

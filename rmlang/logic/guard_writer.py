@@ -24,7 +24,7 @@ class GuardWriter:
         for label, literal in diagrams.literal.items():
             self._guards |= {literal: Holds(label), literal ^ 1: negation(Holds(label))}
         self._dominator = {EVERYTHING: EVERYTHING}  # the next node on all paths to EVERYTHING
-        self._factor: dict[int, int] = {}  # a node, with EVERYTHING in place of its dominator
+        self._factor: dict[int, int] = {}  # the results of `_above`
 
     def guard(self, diagram: int, depth: int = 0) -> Formula:
         if diagram not in self._guards:
@@ -64,6 +64,7 @@ class GuardWriter:
         return factors
 
     def _above(self, diagram: int, dominator: int) -> int:
+        """The diagram with EVERYTHING in place of its dominator."""
         diagrams, image = self._diagrams, {NOTHING: NOTHING, dominator: EVERYTHING}
         for node in diagrams.nodes_under([diagram], lambda n: n not in (NOTHING, dominator)):
             low, high = image[diagrams.low[node]], image[diagrams.high[node]]

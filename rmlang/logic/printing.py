@@ -1,15 +1,15 @@
-"""Formulas, rewards and machines as `.rm` text that reads back to the same thing."""
+"""Guards, rewards and machines as `.rm` text that reads back to the same thing."""
 
 import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
 from rmlang.ir.expressions import Constant
-from rmlang.ir.formulas import TRUE, Connective, Enters, Formula, Holds, Pays, Satisfies
+from rmlang.ir.formulas import TRUE, Connective, Formula, Holds
 from rmlang.ir.machine import Edge, Machine, Rank, Reward
 from rmlang.ir.state_names import indices_of, is_plain
 from rmlang.logic.diagrams import disjoint_groups
-from rmlang.logic.expression_text import AND, COMPARISON, NOT, OR, UNTIL, Text, expression_text
+from rmlang.logic.expression_text import AND, NOT, OR, Text, expression_text
 from rmlang.logic.guards import fold
 
 _LINE_WIDTH = 96
@@ -41,31 +41,21 @@ def trace_text(title: str, start: str, steps: Sequence[str]) -> str:
     return "\n".join([f"{title}, from `{start}`:", *lines])
 
 
-def guard_text(formula: Formula) -> str:
-    return fold(formula, _formula_text).text
+def guard_text(guard: Formula) -> str:
+    return fold(guard, _part_text).text
 
 
-def _formula_text(formula: Formula, operands: list[Text]) -> Text:
-    match formula:
-        case Holds(label):
-            return Text(label)
-        case Pays(comparison, amount):
-            return Text(f"reward {comparison} {number_text(amount)}", COMPARISON)
-        case Enters(state):
-            return Text(f"state == {state}", COMPARISON)
-        case Satisfies(condition):
-            return Text(f"({expression_text(condition)})")
-        case Connective("and" | "or" as operator):
-            if len(operands) < 2:
-                return operands[0] if operands else Text("true" if operator == "and" else "false")
-            # `or` needs no brackets around `and`, but reads better with them.
-            texts = (operand.within(UNTIL) for operand in operands)
-            return Text(f" {operator} ".join(texts), AND if operator == "and" else OR)
-        case Connective("until"):
-            return Text(f"{operands[0].within(NOT)} until {operands[1].within(UNTIL)}", UNTIL)
-        case Connective("then"):
-            return Text(f"sequence({operands[0].text}, {operands[1].text})")
-    return Text(f"{formula.operator} {operands[0].within(NOT)}", NOT)
+def _part_text(part: Formula, operands: list[Text]) -> Text:
+    if isinstance(part, Holds):
+        return Text(part.label)
+    assert isinstance(part, Connective)
+    if part.operator == "not":
+        return Text(f"not {operands[0].within(NOT)}", NOT)
+    if len(operands) < 2:
+        return operands[0] if operands else Text("true" if part.operator == "and" else "false")
+    # `or` needs no brackets around `and`, but reads better with them.
+    texts = (operand.within(NOT) for operand in operands)
+    return Text(f" {part.operator} ".join(texts), AND if part.operator == "and" else OR)
 
 
 def reward_text(reward: Reward) -> str:

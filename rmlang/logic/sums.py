@@ -88,7 +88,6 @@ class _Sum:
             variables=tuple(variable for part in parts for variable in part.variables),
             values=tuple(sum(map(Machine.values_in, parts, state), ()) for state in states),
             parts=tuple(parts),
-            part_states=tuple(states),
         )
 
     def _edge(self, source: int, guard: Formula, moves: list[_Move], origins: _Origins) -> Edge:

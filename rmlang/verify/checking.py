@@ -8,7 +8,7 @@ from rmlang.ir.spec import Spec
 from rmlang.model.compose import build_task
 from rmlang.model.explore import build_world
 from rmlang.model.world import World
-from rmlang.verify.findings import without_flood
+from rmlang.verify.findings import capped_per_kind
 from rmlang.verify.machine_warnings import machine_warnings
 from rmlang.verify.rewards import require_valid_rewards
 from rmlang.verify.solving import Solving
@@ -71,6 +71,6 @@ def _check(spec: Spec, worlds: _Worlds, siblings: Siblings) -> Verdict:
     return Verdict(
         spec.world.name if spec.world else None,
         spec.machine.name if spec.machine else None,
-        (*without_flood(warnings), *errors),
+        (*capped_per_kind(warnings), *errors),
         tuple(tests),
     )

@@ -16,7 +16,7 @@ def named(noun: str, names: Sequence[str], singular: str, plural: str) -> str:
     return f"{noun} {listed} {singular}" if len(names) == 1 else f"{noun}s {listed} {plural}"
 
 
-def without_flood(warnings: Iterable[Diagnostic]) -> list[Diagnostic]:
+def capped_per_kind(warnings: Iterable[Diagnostic]) -> list[Diagnostic]:
     """In the order of the text, with at most ten of a kind. The last counts the others."""
     kept = []
     for kind in grouped(sorted(warnings, key=_place), lambda found: found.code).values():

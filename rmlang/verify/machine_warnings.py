@@ -29,13 +29,13 @@ def machine_warnings(
     if machine.parts:
         yield from _sum_warnings(machine, task)
         return
-    run = Coverage(task) if task else None
-    yield from _step_reward_warnings(machine, run)
+    coverage = Coverage(task) if task else None
+    yield from _step_reward_warnings(machine, coverage)
     if machine.from_goal:
         # It covers every label set, so most worlds leave some of its edges idle.
         paying = [edge for edge in machine.edges if _pays(edge)]
-        if run and paying and run.taken.isdisjoint(paying):
-            message = f"this goal's reward cannot be earned in world `{run.world_name}`"
+        if coverage and paying and coverage.taken.isdisjoint(paying):
+            message = f"this goal's reward cannot be earned in world `{coverage.world_name}`"
             yield warning("unearned-reward", message, machine.span)
         return
     written, copies = machine.written, _copies(machine)
@@ -43,7 +43,7 @@ def machine_warnings(
     if machine.unfolding:
         possible = {edge for edge in written.edges if edge in copies}
         reached = {0, *(machine.unfolding.states[outcome.target] for outcome in machine.outcomes)}
-        yield from _varying_reward_warnings(machine, copies, run)
+        yield from _varying_reward_warnings(machine, copies, coverage)
     else:
         reached, possible = _explore(regions)
     found = _state_warnings(written, reached, possible)
@@ -52,11 +52,11 @@ def machine_warnings(
     for edges in _by_statement(written.edges).values():
         if possible.isdisjoint(edges):
             yield from _impossible_edge(machine, regions, edges, reached)
-        elif run:
+        elif coverage:
             flat = [(e, copy) for e in edges if e in possible for copy in copies.get(e, [e])]
-            if not any(run.fires(copy) for _, copy in flat):
+            if not any(coverage.fires(copy) for _, copy in flat):
                 idle = [_as_written(copy, edge) for edge, copy in flat]
-                yield from _idle_edge(machine, idle, run)
+                yield from _idle_edge(machine, idle, coverage)
 
 
 def _by_statement(made: Iterable[_Made]) -> dict[Span | None, list[_Made]]:
@@ -102,26 +102,26 @@ def _sum_warnings(machine: Machine, task: Task | None) -> Iterator[Diagnostic]:
 
 
 def _varying_reward_warnings(
-    machine: Machine, copies: dict[Edge | StepReward, list[Edge]], run: Coverage | None
+    machine: Machine, copies: dict[Edge | StepReward, list[Edge]], coverage: Coverage | None
 ) -> Iterator[Diagnostic]:
     """Unearned `always` rewards that read variables, and so became a part of edges."""
     varying = (p for p in machine.written.step_rewards if p not in machine.step_rewards)
     for span, rewards in _by_statement(p for p in varying if not pays_nothing(p.reward)).items():
         edges = [edge for paid in rewards for edge in copies.get(paid, ())]
-        if not edges or (run and not any(map(run.fires, edges))):
-            where = f" in world `{run.world_name}`" if edges and run else ""
+        if not edges or (coverage and not any(map(coverage.fires, edges))):
+            where = f" in world `{coverage.world_name}`" if edges and coverage else ""
             message = f"this reward cannot be earned: no step{where} meets its guard and condition"
             yield warning("unearned-reward", message, span)
 
 
-def _step_reward_warnings(machine: Machine, run: Coverage | None) -> Iterator[Diagnostic]:
+def _step_reward_warnings(machine: Machine, coverage: Coverage | None) -> Iterator[Diagnostic]:
     diagrams = Regions(evolve(machine, edges=())).diagrams
     paying = (paid for paid in machine.step_rewards if not pays_nothing(paid.reward))
     for span, rewards in _by_statement(paying).items():
         if all(diagrams.of(paid.guard) == NOTHING for paid in rewards):
             cause = "no label set satisfies its guard"
-        elif run and not any(run.meets(paid.guard) for paid in rewards):
-            cause = f"its guard never holds in world `{run.world_name}`"
+        elif coverage and not any(coverage.meets(paid.guard) for paid in rewards):
+            cause = f"its guard never holds in world `{coverage.world_name}`"
         else:
             continue
         yield warning("unearned-reward", f"this reward cannot be earned: {cause}", span)
@@ -204,24 +204,24 @@ def _impossible_edge(
     yield _edge_warning(edge, cause, note, hint)
 
 
-def _idle_edge(machine: Machine, edges: list[Edge], run: Coverage) -> Iterator[Diagnostic]:
+def _idle_edge(machine: Machine, edges: list[Edge], coverage: Coverage) -> Iterator[Diagnostic]:
     """Why a statement that fires in some world does not fire in this one."""
-    edge = next((edge for edge in edges if edge.source in run.reached), edges[0])
-    unreached = edge.source is not None and edge.source not in run.reached
+    edge = next((edge for edge in edges if edge.source in coverage.reached), edges[0])
+    unreached = edge.source is not None and edge.source not in coverage.reached
     # An `otherwise` is a safety net, and an unreached state follows from another idle edge.
     if not _pays(edge) and (unreached or edge.rank >= Rank.OTHERWISE):
         return
     source = "a state" if edge.source is None else f"`{machine.states[edge.source]}`"
-    in_world = f"in world `{run.world_name}`"
+    in_world = f"in world `{coverage.world_name}`"
     if unreached:
         cause = f"state {source} is never reached {in_world}"
-    elif not run.emits(edge.guard):
+    elif not coverage.emits(edge.guard):
         cause = f"`{guard_text(edge.guard)[:200]}` never holds {in_world}"
-    elif run.meets(edge.guard, edge.source):
+    elif coverage.meets(edge.guard, edge.source):
         cause = f"{in_world}, an edge that is tried before it always matches too"
     else:
         cause = f"{in_world}, its guard never holds while the machine is in {source}"
-    if not unreached and edge.target not in run.reached:
+    if not unreached and edge.target not in coverage.reached:
         cause += f", and `{machine.state_name(edge.target)}` is never reached"
     yield _edge_warning(edge, cause)
 

@@ -14,7 +14,6 @@ from rmlang.logic.printing import label_set_text
 from rmlang.logic.ranks import edge_taken, ranked_edges
 from rmlang.logic.regions import Regions
 from rmlang.model.given_labels import label_set
-from rmlang.model.machine import STAY
 from rmlang.simulation.randomness import ONE, draw_term, toss
 from rmlang.verify.rewards import MeanRange, Noise, always_paid, fixed_reward, step_reward_regions
 
@@ -25,7 +24,6 @@ class Move(NamedTuple):
     """One outcome of a step: the next state, and the distribution of the reward."""
 
     target: int  # indexes `states + finals`
-    edge: int  # its index in the machine's edges, or STAY
     mean: float
     noise: Noise
     chance: float
@@ -48,7 +46,6 @@ class Stepper:
         self._known |= dict.fromkeys(label.name for label in (world.labels if world else ()))
         self._own = frozenset(machine.labels)
         self._ranked = ranked_edges(machine)
-        self._number = {one: n for n, edge in enumerate(machine.edges) for one in edge.outcomes}
         self._moves: dict[tuple[int, frozenset[str]], tuple[Move, ...]] = {}
 
     def require_allowed(self, labels: frozenset[str], span: Span | None = None) -> None:
@@ -79,13 +76,10 @@ class Stepper:
         """The move by this outcome of the edge that is taken. With None, the machine stays."""
         rewards = [outcome.reward] if outcome else []
         terms = list(map(self._pays, rewards + always_paid(self.machine, labels)))
-        return Move(
-            outcome.target if outcome else state,
-            self._number[outcome] if outcome else STAY,
-            sum((mean for mean, _ in terms), 0.0),
-            tuple(term for _, noise in terms for term in noise),
-            outcome.chance if outcome else 1.0,
-        )
+        total = sum((mean for mean, _ in terms), 0.0)
+        noise = tuple(term for _, own in terms for term in own)
+        target, chance = (outcome.target, outcome.chance) if outcome else (state, 1.0)
+        return Move(target, total, noise, chance)
 
     def outcomes(self, state: int, labels: frozenset[str]) -> tuple[Move, ...]:
         """Each move of positive chance."""

@@ -125,7 +125,7 @@ def test_a_sum_keeps_promises_that_overlap():
 def test_flat_machines_remember_how_they_were_written():
     both = loaded(PARTS + "machine Both = Count + Watch").machine
     count, watch = both.parts
-    assert [f"{count.states[i]}+{watch.states[j]}" for i, j in both.part_states] == [*both.states]
+    assert both.states == tuple(f"{a}+{b}" for a in count.states for b in watch.states)
     assert (count.written.states, count.unfolding.states) == (("s",), (0, 0, 0, 1))
     assert watch.written is watch
     first = count.written.edges[0]
