@@ -43,7 +43,7 @@ class Sweeper:
             successor[leaves],
             probability / leaving[row],
         )
-        # Enough sweeps between two looks that looking costs little.
+        # The sweeps between two tests of convergence, so that testing costs little.
         self._stride = int(np.clip(200 * mdp.size // len(row), 2, 16))
 
     def solve(self, targets: Int64s, may_sweep: Callable[[int], bool]) -> tuple[Floats, Bools]:
@@ -59,16 +59,16 @@ class Sweeper:
         change, longest = np.empty((2, LANES))
         settled = np.zeros(LANES, np.bool_)
         history = np.empty((_HISTORY * (self._size <= _MOST_EXTRAPOLATED), *times.shape))
-        looks = 0
+        stored = 0
         while not settled.all() and may_sweep(self._stride):
-            if looks == _HISTORY:
+            if stored == _HISTORY:
                 _extrapolate(history, ~settled, times)
-                looks = 0
+                stored = 0
             _sweep(*self._process, order, is_target, lanes, self._stride, times, change, longest)
             settled = change <= _TOLERANCE + _ROUNDING * np.minimum(longest, _LONGEST)
             if len(history):
-                history[looks] = times
-                looks += 1
+                history[stored] = times
+                stored += 1
         return times, settled & (longest < _LONGEST)
 
 

@@ -105,6 +105,7 @@ def _only_closed_class(mdp: Mdp) -> Bools | None:
 
 
 def _restricted(sets: NextStates, states: Int64s, between: Floats) -> Floats:
+    """D_s: the longest time between two machine states of B_s."""
     used, which = np.unique(sets.number.ravel()[states], return_inverse=True)
     members = np.split(sets.members, sets.start[1:-1])
     longest = np.array([between[np.ix_(members[i], members[i])].max() for i in used])

@@ -140,8 +140,7 @@ def _eliminate(
 ) -> int:  # fmt: skip
     """Returns how many rows dropped entries, or -1 if there is no room. `pivot` comes as ends."""
     used = inexact = 0
-    earlier = [0]
-    earlier.pop()
+    earlier = [0][:0]  # an empty heap, whose type numba can tell
     for row in range(len(pivot)):
         ends, lost, met, waiting = pivot[row], 0.0, 0, 0
         threshold = drop if row < whole_from else 0.0

@@ -18,8 +18,8 @@ SAME_GAIN = RESIDUAL / 10  # gains that are this close, relative to their size, 
 _UNDERFLOW = 1e-300
 _MOST_REFINEMENTS = 12
 _MOST_MOVES = 12
-_RARER = 100
-_LARGE = 200_000
+_RARER = 100  # A root moves to a state that is visited so many times as often.
+_LARGE = 200_000  # states
 
 
 class DoubleDouble(NamedTuple):
@@ -75,7 +75,7 @@ class Evaluation:
         self.roots = self._best_of_each_class(preferred)
         for self.effort in range(effort, len(EFFORTS)):
             try:
-                self._root()
+                self._move_rare_roots()
                 self._solve()
             except NotSolvedError:
                 continue
@@ -103,7 +103,7 @@ class Evaluation:
 
     def average(self, values: Floats) -> Floats:
         """The long-run mean of the values, a step, in each class."""
-        return self._round_total(values, self.chain.total(values)) / self._round_time
+        return self._cycle_total(values, self.chain.total(values)) / self._cycle_time
 
     def sensitivity(self) -> Floats:
         """How far each class's gain can move, to first order, if each probability moves by 1."""
@@ -128,7 +128,7 @@ class Evaluation:
         np.minimum.at(roots, classes[leads], members[leads])
         return roots
 
-    def _root(self) -> None:
+    def _move_rare_roots(self) -> None:
         """Moves each root that is seldom visited: sums up to it would be huge, and cancel."""
         for moves_left in reversed(range(_MOST_MOVES)):
             vars(self).pop("chain", None)
@@ -139,7 +139,7 @@ class Evaluation:
                 return
             self.roots = np.where(rare, busiest, self.roots)
 
-    def _round_total(self, values: Floats, totals: Floats) -> Floats:
+    def _cycle_total(self, values: Floats, totals: Floats) -> Floats:
         """The expected sum of the values from each root until it is next visited."""
         start, successor, probability = self._followed.rows.take(self.roots)
         return values[self.roots] + np.add.reduceat(probability * totals[successor], start[:-1])
@@ -148,7 +148,7 @@ class Evaluation:
         """Iterative refinement: each round solves for what the equations still miss."""
         duration = self._mdp.duration
         time = self.chain.total(duration)
-        self._round_time = self._round_total(duration, time)
+        self._cycle_time = self._cycle_total(duration, time)
         self.gains = self.bias = DoubleDouble.of(np.zeros(len(duration)))
         self._class_gains = np.zeros(len(self.roots))
         self._class_errors = np.full(len(self.roots), self._mdp.reward_error)
@@ -156,11 +156,11 @@ class Evaluation:
             self._class_errors += ROUNDING * self.average(np.abs(self.reward))
         residual, self.settled = self.reward, False
         for _ in range(_MOST_REFINEMENTS):
-            spread = self._correct(residual, time)
+            gains_settled = self._correct(residual, time)
             residual, noise = self._residual()
             size = np.abs(residual)
             if not (size > noise + RESIDUAL * np.abs(self.gains.high) + self._merging).any():
-                self.residual, self.noise, self.settled = residual, noise, spread
+                self.residual, self.noise, self.settled = residual, noise, gains_settled
                 return
             # Rounding in large rows would drown what is wrong in small ones.
             residual = np.where(size > noise / 4, residual, 0.0)
@@ -170,29 +170,29 @@ class Evaluation:
     def _correct(self, residual: Floats, time: Floats) -> bool:
         """Adds the gains and bias of the residual as a reward. Says whether the gains settled."""
         totals = self.chain.total(residual)
-        change = self._round_total(residual, totals) / self._round_time
+        change = self._cycle_total(residual, totals) / self._cycle_time
         unmerged = self._class_gains + change
         self._class_gains = _merge_close(unmerged, self._class_errors)
         # A class whose gain was merged with another's misses its equations by the difference.
         moved = 2 * np.abs(self._class_gains - unmerged)
         self._merging = np.append(moved, 0.0)[self.classes] if moved.any() else 0.0
         before = self.gains.high
-        self.gains, spread = self.spread(self._class_gains)
+        self.gains, settled = self.state_gains(self._class_gains)
         if len(self.roots) == 1:
             totals -= change * time
         else:
-            # Classes take `change` itself, as a long round would magnify a gain's rounding.
+            # Classes take `change` itself, as a long cycle would magnify a gain's rounding.
             rise = np.where(self.classes >= 0, change[self.classes], self.gains.high - before)
             totals -= self.chain.total(rise * self._mdp.duration)
         self.bias = self.bias.plus(totals)
-        return spread
+        return settled
 
     def _residual(self) -> tuple[Floats, Floats]:
         """By how much each state's equation is missed, and the rounding in that."""
         excess, noise = residuals(self._followed, self.bias, self.gains.high)
         return excess.ravel(), noise.ravel()
 
-    def spread(self, class_gains: Floats) -> tuple[DoubleDouble, bool]:
+    def state_gains(self, class_gains: Floats) -> tuple[DoubleDouble, bool]:
         """Each state's gain, the mean of those that it may end in; and whether that is settled."""
         if class_gains.min() == class_gains.max():
             return DoubleDouble.of(np.zeros(len(self.classes)) + class_gains[0]), True

@@ -74,16 +74,13 @@ def certifying(subject: str, span: Span | None = None) -> Iterator[None]:
 def solve_task(task: Task) -> Solution:
     """As `solve`, but the constant of an `always reward` costs no digits, however large it is."""
     constant, _, reward = task.split_rewards
-    return _solve(task.product, reward, constant)
-
-
-def solve(product: Product) -> Solution:
-    return _solve(product, product.reward, 0.0)
+    return solve(task.product, reward, constant)
 
 
 @certifying("the optimal gain")
-def _solve(product: Product, reward: Floats, constant: float) -> Solution:
-    """The product's rewards are `reward + constant`."""
+def solve(product: Product, reward: Floats | None = None, constant: float = 0.0) -> Solution:
+    """The product's own rewards may be given in two parts, as `reward + constant`."""
+    reward = product.reward if reward is None else reward
     baseline, policy = float(np.quantile(reward.max(axis=1), 0.5, method="lower")), None
     try:
         for _ in range(_MOST_BASELINES):
@@ -222,6 +219,6 @@ def _certified_gains(best: Evaluation, largest_reward: float) -> Floats:
     is_zero = np.abs(class_gains) <= noise
     if class_gains.min() < 0 < class_gains.max():
         # The gains of the classes that a state may end in can cancel too.
-        reach = best.spread(np.abs(class_gains))[0].high
+        reach = best.state_gains(np.abs(class_gains))[0].high
         gains = np.where(np.abs(gains) <= SAME_GAIN * reach, 0.0, gains)
     return np.where(np.isin(gains, class_gains[is_zero]) | is_zero.all(), 0.0, gains)

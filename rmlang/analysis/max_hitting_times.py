@@ -59,7 +59,8 @@ def max_hitting_times(
 
     def measure(targets: Int64s, budget: float) -> int:
         times = _times(mdp, sweeper, targets, budget, stopped)
-        longest, local = np.maximum.reduceat(times[:count], first_of_group), _local(mdp, times)
+        longest = np.maximum.reduceat(times[:count], first_of_group)
+        local = _local_diameters(mdp, times)
         with lock:
             np.maximum.at(found.between, np.ix_(present, group[targets]), longest)
             np.maximum(found.local, local[:count], out=found.local)
@@ -107,7 +108,7 @@ def _sweep_work(mdp: Mdp) -> int:
     return len(mdp.rows.successor) + 8 * mdp.size + 5_000
 
 
-def _local(mdp: Mdp, times: Floats) -> Floats:
+def _local_diameters(mdp: Mdp, times: Floats) -> Floats:
     """For each state that can lead to a target, the longest time to it from another successor."""
     start = mdp.state_start()
     successor, is_target = mdp.rows.successor, times == 0

@@ -16,6 +16,7 @@ Absence: TypeAlias = Literal[
 ]
 Summary: TypeAlias = dict[str, Any]
 
+_EXTENT: dict[str, Any] = {"min": np.nanmin, "mean": np.nanmean, "max": np.nanmax}
 _CONNECTIVITY = {
     "communicating": "every state can reach every other",
     "one_way": "some states cannot be returned to, at no loss of gain",
@@ -68,11 +69,7 @@ def summarise(
 
 
 def _extent(values: Any) -> dict[str, float]:
-    return {
-        "min": float(np.nanmin(values)),
-        "mean": float(np.nanmean(values)),
-        "max": float(np.nanmax(values)),
-    }
+    return {name: float(statistic(values)) for name, statistic in _EXTENT.items()}
 
 
 def summary_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
@@ -81,11 +78,8 @@ def summary_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
     finals = summary["final_states"]
     yield "observations", f"{summary['observations']:,}", "O"
     yield "actions", f"{summary['actions']:,}", "A"
-    yield (
-        "machine states",
-        f"{summary['machine_states']:,}",
-        "Q" + (f", besides {finals:,} final" if finals else ""),
-    )
+    besides = f", besides {finals:,} final" if finals else ""
+    yield "machine states", f"{summary['machine_states']:,}", f"Q{besides}"
     everything = summary["observations"] * summary["machine_states"]
     yield "product states", f"{summary['product_states']:,}", f"reachable, of {everything:,}"
     if summary["objective"] != "average":
@@ -106,12 +100,8 @@ def summary_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
         yield "world", _figure(summary["world_diameter"]), "D"
     yield "product", _figure(summary["diameter"]), "D_cp"
     for name, remark in ("restricted", "D_s"), ("local", "among the successors of a state"):
-        extent = {key: _figure(value) for key, value in summary[f"{name}_diameters"].items()}
-        yield (
-            name,
-            extent["max"],
-            f"{remark}: the largest; mean {extent['mean']}, least {extent['min']}",
-        )
+        least, mean, most = (_figure(summary[f"{name}_diameters"][key]) for key in _EXTENT)
+        yield name, most, f"{remark}: the largest; mean {mean}, least {least}"
     yield "c_M", _figure(summary["c_M"]), "Σ_o max_q D_s²"
     yield "c'_M", _figure(summary["c_M_prime"]), "Σ_o,a K max_q D_s²"
     yield "Regret bounds, as multiples of √T", "", ""

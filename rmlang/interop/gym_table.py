@@ -56,13 +56,11 @@ class Table:
         usual = Counter(outcome.reward for outcome in self.possible.values()).most_common(1)
         self._default = Outcome(usual[0][0] if usual else 0.0, False)
 
-    def fields(self, *triple: int) -> tuple[Any, ...]:
-        """The fields of a `Transition`. Its environment is at the arrival until the next call."""
-        self._env.s = triple[2]  # where a toy-text environment keeps its state
-        return *triple, *self._outcomes.get(triple[self.decided_by], self._default), {}, self._env
-
-    def transition(self, *triple: int) -> Transition:
-        return Transition(*self.fields(*triple))
+    def transition(self, *triple: int, kind: type[Transition] = Transition) -> Transition:
+        """A step, whose environment is at the arrival until the next call."""
+        source, action, self._env.s = triple  # A toy-text environment keeps its state in `s`.
+        outcome = self._outcomes.get(triple[self.decided_by], self._default)
+        return kind(source, action, triple[2], *outcome, {}, self._env)
 
     def _merged(self) -> dict[Any, Outcome]:
         ways: dict[Triple, list[tuple[float, Outcome]]] = {}
@@ -87,9 +85,8 @@ class Table:
         leaving: dict[int, list[Triple]] = {}
         for triple in self.possible:
             leaving.setdefault(triple[0], []).append(triple)
-        live = [
-            triple for o in np.flatnonzero(self.start > 0).tolist() for triple in leaving.pop(o, [])
-        ]
+        starts = np.flatnonzero(self.start > 0).tolist()
+        live = [triple for o in starts for triple in leaving.pop(o, [])]
         for triple in live:  # grows as it is read
             if not self.possible[triple].terminated:
                 live += leaving.pop(triple[2], [])

@@ -80,6 +80,7 @@ def _tabulated(table: Table, labeller: Labeller, side: slice) -> dict[str, Bools
 
 
 def _fields_read(table: Table, labeller: Labeller) -> set[str]:
+    """The fields of a step that the labelling function reads. Its results are checked too."""
     fields: set[str] = set()
 
     class Watched(Transition):
@@ -88,7 +89,7 @@ def _fields_read(table: Table, labeller: Labeller) -> set[str]:
             return super().__getattribute__(name)
 
     for triple in table.possible:
-        names = label_set(labeller(Watched(*table.fields(*triple))))
+        names = label_set(labeller(table.transition(*triple, kind=Watched)))
         if others := [name for name in names if not isinstance(name, str)]:
             message = f"the labelling function returned {others!r}, which names no labels"
             raise error("bad-labelling", message, hint="a label's name is a string")

@@ -204,9 +204,7 @@ class _Line(NamedTuple):
     def payments(self, node: ast.expr) -> list[tuple[Formula, Payment]]:
         if _is_number(node):
             return [(TRUE, Payment(self.number(node)))]
-        name = (
-            node.func.id if isinstance(node, ast.Call) and isinstance(node.func, ast.Name) else ""
-        )
+        name = getattr(node.func, "id", "") if isinstance(node, ast.Call) else ""
         if not isinstance(node, ast.Call) or name not in _REWARD_FUNCTIONS:
             known = f"import reads numbers, {', '.join(_REWARD_FUNCTIONS)}"
             is_typo = name.lower().endswith("function") or name.startswith("Const")

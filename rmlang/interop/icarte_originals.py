@@ -74,9 +74,7 @@ class OriginalCode:
             )
             edges = self._leaving[state]
             fired = [e for e in edges if diagrams.both(diagrams.of(e.formula), only) != NOTHING]
-            if fired and (fired[0].target in self._terminals) != (
-                fired[0].target in self._its_terminals
-            ):
+            if fired and fired[0].target in self._terminals ^ self._its_terminals:
                 cause = f"that code does not agree on whether state {fired[0].target} is terminal"
             message = (
                 f"in state `{state}` on {label_set_text(sorted(labels))}, this machine "

@@ -7,7 +7,7 @@ one command whose probabilities and updates are looked up by the state.
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,9 @@ from rmlang.version import __version__
 _MOST_VARIABLES = 50
 _MOST_COMMANDS = 100  # for one action, beyond a few for each of its outcomes
 _MOST_NAMED = 100  # machine states that get a label, or an enum's members that get listed
+
+# A probability, and each variable's new value, or None for a restart.
+_Outcome: TypeAlias = tuple[str, tuple[str, ...] | None]
 
 
 class _Moves(NamedTuple):
@@ -164,7 +167,7 @@ class _Export:
         moves = self._moves(action)
         kinds: dict[tuple[bytes, bytes], int] = {}
         kind_of = np.empty(len(self._values), np.int64)
-        outcomes: list[list[tuple[str, tuple[str, ...] | None]]] = []
+        outcomes: list[list[_Outcome]] = []
         for state, part in enumerate(map(slice, moves.first[:-1].data, moves.first[1:].data)):
             updates, masses = moves.update[part], moves.probability[part]
             kind = kinds.setdefault((updates.tobytes(), masses.tobytes()), len(kinds))
@@ -178,9 +181,7 @@ class _Export:
         for kind, some in enumerate(outcomes):
             yield f"{self._when(self._cases.guard(kind_of == kind))} -> {self._outcomes(some)}"
 
-    def _looked_up(
-        self, kind_of: Int64s, outcomes: list[list[tuple[str, tuple[str, ...] | None]]]
-    ) -> list[tuple[str, tuple[str, ...] | None]]:
+    def _looked_up(self, kind_of: Int64s, outcomes: list[list[_Outcome]]) -> list[_Outcome]:
         """Outcomes for all states at once. A state with fewer has some of probability 0."""
 
         def table(texts: list[str]) -> str:
@@ -188,7 +189,7 @@ class _Export:
 
         moving = [[(mass, values) for mass, values in some if values] for some in outcomes]
         unused = ("0", tuple(self._variables))
-        merged: list[tuple[str, tuple[str, ...] | None]] = []
+        merged: list[_Outcome] = []
         for i in range(max(map(len, moving))):
             masses, values = zip(*(m[i] if i < len(m) else unused for m in moving), strict=True)
             columns = zip(*values, strict=True)
@@ -196,7 +197,7 @@ class _Export:
         restart = table([next((m for m, values in some if not values), "0") for some in outcomes])
         return merged if restart == "0" else [*merged, (restart, None)]
 
-    def _outcomes(self, outcomes: list[tuple[str, tuple[str, ...] | None]]) -> str:
+    def _outcomes(self, outcomes: list[_Outcome]) -> str:
         terms = []
         if self._discount:
             stop = tuple(map(str, self._arrivals[-1].tolist()))
@@ -234,9 +235,8 @@ class _Export:
                 continue
             for amount in amounts:
                 if amount != "0" or shift:
-                    items.append(
-                        f"  [{name}] {self._cases.guard(paid == amount)} : {amount}{shift};"
-                    )
+                    guard = self._cases.guard(paid == amount)
+                    items.append(f"  [{name}] {guard} : {amount}{shift};")
         yield from items or ["  true : 0;"]
         yield "endrewards"
 
@@ -259,14 +259,13 @@ class _Export:
 
     def _observed_labels(self) -> Iterator[tuple[str, Bools]]:
         world = self._task.world
-        lengths = np.diff(world.row_start[:: len(world.actions)])
-        sides: list[Any] = [np.repeat(np.arange(world.observation_count), lengths)]
+        sides: list[Any] = [owners(world.row_start[:: len(world.actions)])]
         if not self._task.machine.finals:  # a final step's arrival is no state
             sides.append(world.successor)
         read = set(self._task.machine.labels)
         for label, on_letter in zip(world.labels, world.letters.T, strict=True):
             for side in sides if label in read else ():
-                on_step, holds = on_letter[world.letter], np.zeros(len(lengths), np.bool_)
+                on_step, holds = on_letter[world.letter], np.zeros(len(world.start), np.bool_)
                 holds[side[on_step]] = True
                 if (holds[side] == on_step).all():
                     yield label, holds

@@ -80,7 +80,7 @@ class RuleApplier:
         """For each outcome, one probability for all rows or one for each."""
         masses: list[Any] = []
         total: Any = np.float64(0)
-        lost: Any = 0.0  # by rounding: thousands of terms must still leave `else` exactly 0
+        lost: Any = 0.0  # Kahan's sum, as thousands of terms must still leave `else` exactly 0.
         sound: Any = np.True_
         for outcome in rule.outcomes:
             if outcome.probability is None:

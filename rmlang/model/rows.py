@@ -92,15 +92,10 @@ def with_draw(rows: Rows, actions: int, weights: Floats) -> Rows:
 
 def reachable(rows: Rows, actions: int, starts: Int64s) -> Bools:
     """Which observations some path from the starts visits."""
-    count = (len(rows.start) - 1) // actions
+    # This is the search of a product, with a machine that has one state, letter and effect.
     letter, stay = np.zeros(len(rows.successor), np.int32), np.zeros((1, 1), np.int32)
-    sure = np.ones(1, np.int32)
-    states, *_ = kernels.reach(
-        rows.start, rows.successor, letter, stay, sure, stay[0], actions, starts
-    )
-    is_reached = np.zeros(count, np.bool_)
-    is_reached[states] = True
-    return is_reached
+    machine = stay, np.ones(1, np.int32), stay[0]
+    return kernels.reach(rows.start, rows.successor, letter, *machine, actions, starts)[1] > 0
 
 
 def restricted(rows: Rows, actions: int, keep: Bools) -> Rows:

@@ -28,22 +28,20 @@ class Pins(NamedTuple):
 def pins_of(condition: Expression | None) -> Pins:
     values: dict[int, int] = {}
     for test in conjuncts(condition):
-        if not (isinstance(test, Apply) and test.operator == "=="):
-            return Pins(values, False)
-        read, constant = test.operands[:: 1 if isinstance(test.operands[0], Read) else -1]
-        if not (isinstance(read, Read) and isinstance(constant, Constant)):
-            return Pins(values, False)
-        if constant.type == "real" or read.variable in values:
-            return Pins(values, False)
-        values[read.variable] = int(constant.value)
+        match test:
+            case Apply("==", (Read() as read, Constant() as c) | (Constant() as c, Read() as read)):
+                if c.type != "real" and read.variable not in values:
+                    values[read.variable] = int(c.value)
+                    continue
+        return Pins(values, False)
     return Pins(values, True)
 
 
 class _Matcher:
     """Tests rules on valuations. Of many rules, each looks only at those that its pins allow."""
 
-    def __init__(self, valuations: Int64s, indexed: bool) -> None:
-        self._valuations, self._indexed = valuations, indexed
+    def __init__(self, valuations: Int64s, rules: int) -> None:
+        self._valuations, self._indexed = valuations, rules > _FEW_RULES
         self._everyone = np.arange(len(valuations))
         self._groups: dict[tuple[int, ...], tuple[Int64s, dict[tuple[int, ...], slice]]] = {}
 
@@ -76,7 +74,7 @@ def choose_rules(world: ir.World, pins: list[Pins], steps: Steps, faults: list[F
     """[O, A]: the first rule that matches, or NO_RULE, or FAULTY if a condition has no value."""
     width = len(world.actions)
     rule_of = np.full((len(steps.valuations), width), NO_RULE, np.int32, order="F")
-    matcher = _Matcher(steps.valuations, indexed=len(world.rules) > _FEW_RULES)
+    matcher = _Matcher(steps.valuations, len(pins))
     for number, rule in enumerate(world.rules):
         place, sources, truth = matcher.test(rule, pins[number])
         if not len(sources):
@@ -118,7 +116,7 @@ def rule_use(described: ir.World, world: World) -> RuleUse:
     rule_of = choose_rules(described, pins, steps, [])
     applied = np.bincount(rule_of.ravel("K"), minlength=len(pins)) > 0
     hidden_by = np.full(len(pins), -1, np.int32)
-    matcher = _Matcher(world.valuations, indexed=len(pins) > _FEW_RULES)
+    matcher = _Matcher(world.valuations, len(pins))
     for number in np.flatnonzero(~applied).tolist():
         place, _, truth = matcher.test(described.rules[number], pins[number])
         takers = rule_of[place]

@@ -31,7 +31,7 @@ from rmlang.objectives.results import Optimum
 from rmlang.objectives.sums import UNDERFLOW, Sums, unscaled
 from rmlang.objectives.sweeps import value_iteration
 
-_VAGUEST = 1e-8
+_LARGEST_ERROR = 1e-8  # relative to the largest value and reward
 
 
 class Best(NamedTuple):
@@ -179,17 +179,16 @@ def _certified_errors(
         followed = mdp.following(policy)
         absolute = followed._replace(reward=np.abs(followed.reward))
         size, _, settled = value_iteration(absolute, depths)
-        if not settled or _too_vague(mdp, values, share * size):
+        if not settled or _errors_dominate(mdp, values, share * size):
             return None
     errors: Floats = share * size
     return errors
 
 
-def _too_vague(mdp: Mdp, values: Floats, errors: Floats) -> bool:
+def _errors_dominate(mdp: Mdp, values: Floats, errors: Floats) -> bool:
     """Whether the errors dwarf the values, as they do in long runs of rewards that cancel."""
-    return bool(
-        errors.max() > _VAGUEST * (np.abs(values).max() + np.abs(mdp.reward).max()) + UNDERFLOW
-    )
+    scale = np.abs(values).max() + np.abs(mdp.reward).max()
+    return bool(errors.max() > _LARGEST_ERROR * scale + UNDERFLOW)
 
 
 def _can_end(mdp: Mdp, policy: Int64s) -> Bools:
@@ -208,7 +207,7 @@ def by_policy_iteration(mdp: Mdp, first: Int64s | None = None, wary: bool = Fals
     if len(roots) > 1:
         raise NotSolvedError
     errors = Sums(mdp.following(policy), roots, effort).errors(values.high, residual, reward)
-    if _too_vague(mdp, values.high, errors):
+    if _errors_dominate(mdp, values.high, errors):
         raise NotSolvedError
     excess, noise = residuals(mdp, values)
     return _with_gaps(mdp, policy, values.high, errors, excess, noise)

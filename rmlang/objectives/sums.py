@@ -47,7 +47,7 @@ class Sums:
         self._counted[roots] = 0.0
         self._solve: Callable[[Floats], Floats]
         if not (chain.work >= COMPILED_WORK and self._eliminate_directly()):
-            self._try_harder()
+            self._refactorise()
 
     def of(self, reward: Floats) -> Floats:
         """From each state."""
@@ -72,7 +72,7 @@ class Sums:
                 if not slack:
                     self.errors(values, residual, reward)
                 return values
-            self._try_harder()
+            self._refactorise()
         return self._solve(reward)
 
     def _refined(self, reward: Floats, slack: float) -> tuple[Floats, Floats]:
@@ -103,7 +103,7 @@ class Sums:
         self._solve, self.exact = factors.solve, True
         return bool(self._solve(self._counted).max() < _LONGEST)
 
-    def _try_harder(self) -> None:
+    def _refactorise(self) -> None:
         """Factorises the chain again, at the next level of effort."""
         for effort in self._efforts:
             try:

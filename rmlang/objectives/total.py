@@ -64,19 +64,20 @@ def _checked_totals(task: Task, objective: Objective, order: Int64s, depths: Int
         witness = cycle_text(task, mdp, order, actions, origins)
         return error(code, message, objective.span or task.machine.span, witness=witness, hint=hint)
 
-    level = np.zeros(mdp.reward.shape, np.bool_)  # the actions of cycles whose gain is 0
+    gainless = np.zeros(mdp.reward.shape, np.bool_)  # the actions of cycles whose gain is 0
     if (pays := mdp.reward > 0).any() and (pays & ~mdp.touching(is_end(mdp))).any():
         actions = repeatable(mdp)
         if (pays & actions).any():
             gains, actions = best_staying(mdp, actions)
             if gains.max() > 0:
                 raise fault("gains", actions, gains == gains.max())
-            level = repeatable(mdp, actions & (gains == 0)[:, None])
+            gainless = repeatable(mdp, actions & (gains == 0)[:, None])
 
-    best = _best_totals(mdp, depths, cancelling=bool(mdp.reward[level].any()))
-    behind = level.any(axis=1) & (best.values < -2 * best.errors)
+    best = _best_totals(mdp, depths, cancelling=bool(mdp.reward[gainless].any()))
+    # Where finishing loses, a cycle whose rewards cancel is ahead of it at times.
+    behind = gainless.any(axis=1) & (best.values < -2 * best.errors)
     if behind.any():
-        raise fault("swings", level, behind)
+        raise fault("swings", gainless, behind)
     doomed_starts = np.isinf(best.values) & np.append(task.product.start[order] > 0, False)
     if doomed_starts.any():
         raise fault("loses", best.policy[:, None] == np.arange(mdp.actions), doomed_starts)
