@@ -17,15 +17,14 @@ from rmlang.gym.shaping import shaping_potentials
 from rmlang.interop.gym_labels import TERMINATED, Labeller, Transition, as_labeller
 from rmlang.logic.clashes import clashes
 from rmlang.simulation.step import counterfactual_key, new_key
-from rmlang.verify.rewards import Noise, fixed_reward, rewards_of
-from rmlang.verify.stepping import Stepper, draw_outcome, draw_reward
+from rmlang.verify.rewards import fixed_reward, rewards_of
+from rmlang.verify.stepping import Stepper, draw_reward
 
 Observation = dict[str, Any]
 
 NO_EPISODE = "No episode is running: call `reset` first."
 MOST_REMEMBERED = 100_000
-# A chance, the next state, the mean reward, its noise, and whether the episode terminates.
-_Outcome = tuple[float, int, float, Noise, bool]
+_Response = tuple[int, float, bool]  # the next state, the reward, and whether the episode ends
 _new = tuple.__new__  # much faster than a NamedTuple's own constructor
 
 
@@ -77,7 +76,7 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
 
         self._labeller, self._counterfactuals = as_labeller(labels), counterfactuals
         self._stepper, self._state_count = Stepper(ir), len(ir.states)
-        self._steps: dict[tuple[frozenset[str], bool], list[list[_Outcome]]] = {}
+        self._sure: dict[tuple[frozenset[str], bool], list[_Response | None]] = {}
         self._discount = shaping
         self._potentials = shaping_potentials(self._stepper, shaping, potentials)
         self._on_termination = frozenset(ir.labels) & {TERMINATED}
@@ -114,54 +113,47 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         )
         if ended:
             labels |= self._on_termination
+        self._time += 1
+        responses = []
         if self._counterfactuals:
-            steps = self._steps.get((labels, ended)) or self._remember(labels, ended)
-            outcomes = steps[state]
-        else:
-            outcomes = self._outcomes(state, labels, ended)
-        self._time = time = self._time + 1
-        taken = outcomes[0] if len(outcomes) == 1 else _drawn(outcomes, self._key, time)
-        _, target, reward, noise, terminated = taken
-        if noise:
-            reward = draw_reward(reward, noise, self._key, time)
+            responses = self._sure.get((labels, ended)) or self._sure_responses(labels, ended)
+        taken = (responses and responses[state]) or self._respond(state, labels, ended, self._key)
+        target, reward, terminated = taken
         self._state = target
         # A vector environment casts each entry to the type that its first environment gave.
         paid = env_reward.astype(float) if isinstance(env_reward, np.ndarray) else float(env_reward)
         info = {**info, "labels": labels, "env_reward": paid}
         if self._counterfactuals:
             info["counterfactuals"] = experiences = []
-            keys = self._counterfactual_keys
-            for other, outcomes in enumerate(steps):
-                if other == state:
-                    leads_to, pays, ends = target, reward, terminated
-                else:
-                    taken = (
-                        outcomes[0] if len(outcomes) == 1 else _drawn(outcomes, keys[other], time)
-                    )
-                    _, leads_to, pays, noise, ends = taken
-                    if noise:
-                        pays = draw_reward(pays, noise, keys[other], time)
+            for other, response in enumerate(responses):
+                if response is None:
+                    key = self._counterfactual_keys[other]
+                    response = taken if other == state else self._respond(other, labels, ended, key)
+                leads_to, pays, ends = response
                 source = {"observation": before, "machine_state": other}
                 arrival = {"observation": self._observation, "machine_state": leads_to}
                 experiences.append(_new(Experience, (source, action, pays, arrival, ends)))
         return {"observation": after, "machine_state": target}, reward, terminated, truncated, info
 
-    def _outcomes(self, state: int, labels: frozenset[str], ended: bool) -> list[_Outcome]:
-        outcomes = []
-        for target, reward, noise, chance in self._stepper.outcomes(state, labels):
-            if self._discount:
-                ahead = 0.0 if ended else self._potentials[target]
-                reward += self._discount * ahead - self._potentials[state]
-            ends = True if ended else target >= self._state_count
-            outcomes.append((chance, target, reward, noise, ends))
-        return outcomes
+    def _respond(self, state: int, labels: frozenset[str], ended: bool, key: int) -> _Response:
+        target, reward, noise, _ = self._stepper.step(state, labels, key, self._time)
+        if self._discount:
+            ahead = 0.0 if ended else self._potentials[target]
+            reward += self._discount * ahead - self._potentials[state]
+        if noise:
+            reward = draw_reward(reward, noise, key, self._time)
+        return target, reward, True if ended else target >= self._state_count
 
-    def _remember(self, labels: frozenset[str], ended: bool) -> list[list[_Outcome]]:
-        if len(self._steps) * self._state_count > MOST_REMEMBERED:
-            self._steps.clear()
-        steps = [self._outcomes(q, labels, ended) for q in range(self._state_count)]
-        self._steps[labels, ended] = steps
-        return steps
+    def _sure_responses(self, labels: frozenset[str], ended: bool) -> list[_Response | None]:
+        """Each state's response, or None if it must be drawn. They are kept for the next time."""
+        if len(self._sure) * self._state_count > MOST_REMEMBERED:
+            self._sure.clear()
+        responses = self._sure[labels, ended] = []
+        for state in range(self._state_count):
+            move, *others = self._stepper.outcomes(state, labels)
+            is_drawn = others or move.noise
+            responses.append(None if is_drawn else self._respond(state, labels, ended, 0))
+        return responses
 
     def _seed(self, seed: int | None) -> None:
         """Seeds the machine's own random streams, so that its draws change no others."""
@@ -170,10 +162,6 @@ class RewardMachineWrapper(gymnasium.Wrapper[Observation, Any, Any, Any], Record
         self._counterfactual_keys = [
             counterfactual_key(self._key, state) for state in range(self._state_count)
         ]
-
-
-def _drawn(outcomes: list[_Outcome], key: int, time: int) -> _Outcome:
-    return outcomes[draw_outcome([outcome[0] for outcome in outcomes], key, time)]
 
 
 def _copied(observation: Any) -> Any:
