@@ -61,6 +61,27 @@ def test_the_best_chance_agrees_with_storm(tmp_path):
     assert solve(task, TOTAL).value == pytest.approx(expected, rel=2e-6)
 
 
+def test_a_best_chance_searches_once_for_sure_states(monkeypatch):
+    search, calls = optimal.sure_approach, []
+    monkeypatch.setattr(optimal, "sure_approach", lambda *given: calls.append(1) or search(*given))
+    task = task_of(grid(SIDE, 0, 1, holes=True))
+    chance = best_chance(task, "done")
+    assert len(calls) == 1
+    assert 0.1 < chance < 1
+    assert chance == pytest.approx(solve(task, TOTAL).value, rel=1e-9)
+
+
+@pytest.mark.parametrize("win", [0.3, 1e-200])
+@pytest.mark.parametrize("hole_every", [7, 101])
+def test_a_finish_that_may_fail_scales_the_best_chance(win, hole_every):
+    holes = f"(5 * row' + col' * col') % {hole_every} == 6"
+    text = grid(12, 0, 1).replace('not cell\' in ("S", ".", "G")', holes)
+    edge = f"going -> {{ {win}: done;  else: fell }} on goal"
+    risky = text.replace("going -> done on goal reward 1", edge)
+    expected = win * best_chance(task_of(text), "done")
+    assert best_chance(task_of(risky), "done") == pytest.approx(expected, rel=1e-9, abs=0)
+
+
 def moves_of(product):
     size = len(product.states)
     parts = product.probability, product.successor, product.row_start
