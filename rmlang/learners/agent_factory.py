@@ -94,6 +94,7 @@ class AgentFactory:
         links = (self.layers * self.cells + states) * knowledge.chance.shape[2]
         return Agent(
             knowledge,
+            self.rewards,
             empty_counts(self.rows, self.cells, self.layers, slots),
             Values._make(array.copy() for array in first_values),
             empty_targets(len(knowledge.base), outcomes, self.backup.ranks_outcomes),

@@ -17,21 +17,20 @@ from rmlang.jit import in_place_kernel
 from rmlang.learners.actor import Actor, allow_payments, allow_visits, time_of
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 from rmlang.learners.lag import (
-    CHI_SQUARE_BALL,
-    COARSENESS,
-    RENEWAL,
+    Census,
     Optimism,
     doubt_row,
     estimate_mean,
     lag,
     lag_of_row,
-    weights_of_doubt,
+    lag_runner,
+    renew_if_due,
+    stretched,
 )
 from rmlang.learners.options import Growth, Shared, switch
-from rmlang.learners.planning_runner import Engine, PlanningRunner, plan
+from rmlang.learners.planning_runner import Engine, plan
 from rmlang.planning.agent import Agent, set_reward
-from rmlang.planning.counts import changed_rows, changed_slots, mark_all_changed
-from rmlang.planning.rewards import RewardRange
+from rmlang.planning.counts import changed_rows, changed_slots
 from rmlang.simulation.run import is_over
 
 
@@ -41,27 +40,22 @@ def imed(
     agent: Agent,
     actor: Actor,
     rng: np.random.Generator,
-    rewards: RewardRange,
     growth: float,
     optimism: float,
     uses_index: bool,
 ) -> None:
-    counts, status, weights = agent.counts, actor.status[0], (1.0, 1.0)
+    counts, rewards, census = agent.counts, agent.rewards, Census(0, 0)
+    growth = stretched(growth, len(counts.rows))
     # In a very large world it plans seldom, which costs some regret early on and saves much time.
-    fewest_visits, status.deadline = (len(counts.rows) / 4000) ** 2, 0
+    fewest_visits = (len(counts.rows) / 4000) ** 2
     engine.begin_run(actor, agent)
     while not is_over(actor.run):
-        time = time_of(actor)
-        if time > status.deadline:
-            status.deadline = time + int(time * RENEWAL)
-            weights = weights_of_doubt(counts.rows)
-            mark_all_changed(counts)
-
+        time, census = time_of(actor), renew_if_due(agent, actor, census)
         for index in changed_rows(counts):
             row = counts.rows[index]
             for place in range(row.first, row.first + row.seen):
                 counts.cells[place].mass = counts.cells[place].count / row.samples
-            doubt_row(row, weights, optimism * lag_of_row(agent, index, time))
+            doubt_row(row, census, optimism * lag_of_row(agent, index, time))
             row.radius *= uses_index
             allow_visits(actor, index, max(growth * row.samples, fewest_visits))
 
@@ -86,16 +80,4 @@ class IMED(Algorithm):
 
     def prepare(self, conditions: Conditions) -> Runner:
         options = float(self.growth), float(self.optimism), bool(self.index)
-
-        def loop(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -> None:
-            imed(engine, agent, actor, rng, runner.rewards, *options)
-
-        runner = PlanningRunner(
-            conditions,
-            loop,
-            CHI_SQUARE_BALL,
-            self.shared,
-            estimates_rewards=True,
-            coarseness=COARSENESS,
-        )
-        return runner
+        return lag_runner(conditions, lambda *run: imed(*run, *options), self.shared)

@@ -5,42 +5,64 @@ estimate gets the benefit of a doubt, which grows with its lag. docs/our-learner
 """
 
 import math
-from typing import Annotated, TypeAlias
+from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
 
 from rmlang.jit import inlined, signed
+from rmlang.learners.actor import Actor, time_of
+from rmlang.learners.algorithm import Conditions
 from rmlang.learners.options import number
+from rmlang.learners.planning_runner import Loop, PlanningRunner
 from rmlang.planning.agent import Agent
 from rmlang.planning.backups import Backup
+from rmlang.planning.counts import mark_all_changed
 from rmlang.planning.rewards import RewardRange
+from rmlang.planning.sorting import lesser
 from rmlang.planning.targets import Targets
 from rmlang.records import Record, Records
 
 # All rows are renewed, and not only those that changed, each time that t has grown by this share.
 RENEWAL = 1 / 4
-# These learners lose so little that a plan as coarse as UCRL's would show in their regret.
-COARSENESS = 3.0
 
 Optimism: TypeAlias = Annotated[
     float, number("Multiplies the doubt about a row that lags", "[0, inf)")
 ]
 
 
+def lag_runner(conditions: Conditions, loop: Loop, shared: bool) -> PlanningRunner:
+    # These learners lose so little that a plan as coarse as UCRL's would show in their regret.
+    return PlanningRunner(
+        conditions, loop, CHI_SQUARE_BALL, shared, estimates_rewards=True, coarseness=3
+    )
+
+
 @inlined
-def weights_of_doubt(rows: Records) -> tuple[float, float]:
-    """For a row that has shown one outcome, and for one that has shown several."""
-    repeated, uncertain = 1, 0
-    for row in rows:
+def stretched(growth: float, rows: int) -> float:
+    """A plan takes time in proportion to the rows, so a large world waits up to twice as long."""
+    return growth * (1 + rows / (rows + 1000))
+
+
+class Census(NamedTuple):
+    """How many rows there were of each kind, at the last renewal."""
+
+    repeated: int  # with more than one sample
+    uncertain: int  # that have shown more than one outcome
+
+
+@inlined
+def renew_if_due(agent: Agent, actor: Actor, census: Census) -> Census:
+    """Lags grow with time alone, so now and then all rows and rewards count as changed."""
+    status, time = actor.status[0], time_of(actor)
+    if 1 < time <= status.deadline:
+        return census
+    status.deadline = time + int(time * RENEWAL)
+    mark_all_changed(agent.counts)
+    repeated = uncertain = 0
+    for row in agent.counts.rows:
         repeated += row.samples > 1
         uncertain += row.seen > 1
-    # Doubt costs regret in every row, so it weighs less where there are many.
-    base = 0.05 + 15 / repeated
-    # A row that looks certain is believed the sooner, the more of the others do too.
-    of_certain, of_uncertain = base + uncertain / repeated / 2, base + 1 / 2
-    # Where only a few rows are uncertain, one of them may decide the whole policy.
-    stakes = 1 + 3 / (1 + uncertain)
-    return stakes * min(1.0, of_certain), stakes * min(1.0, of_uncertain)
+    return Census(repeated, uncertain)
 
 
 @inlined
@@ -59,9 +81,21 @@ def lag(samples: int, most: float) -> float:
 
 
 @inlined
-def doubt_row(row: Record, weights: tuple[float, float], level: float) -> None:
+def weight_of_doubt(row: Record, census: Census) -> float:
+    # Doubt costs regret in every row, so it weighs less where there are many. A row that looks
+    # certain is believed the sooner, the more of the others do too.
+    rows, is_uncertain = census.repeated + 1, row.seen > 1
+    weight = min(1.0, 0.05 + 15 / rows + (1 if is_uncertain else census.uncertain / rows) / 2)
+    # Where few rows are uncertain, one unlucky start may decide the whole policy. A hidden outcome
+    # seldom outlasts tens of samples, and bad luck among those seen seldom outlasts hundreds.
+    age = row.samples / (100 if is_uncertain else 10)
+    return float(weight * (1 + 3 / (1 + census.uncertain + age**2)))
+
+
+@inlined
+def doubt_row(row: Record, census: Census, level: float) -> None:
     """Allow for outcomes that the row has not shown, and for bad luck among those that it has."""
-    weight = weights[1] if row.seen > 1 else weights[0]
+    weight = weight_of_doubt(row, census)
     row.best_mass = weight * max(1.0, level) / (row.samples + 1)
     row.is_free = row.samples == 0 or row.best_mass >= 1
     row.radius = 2 * weight * level / row.samples if row.seen > 1 else 0.0
@@ -104,7 +138,7 @@ def best_in_chi_square_ball(
             target, p = targets.target[view, cells[index].outcome], cells[index].mass
             if target > dropped:
                 origin = origin if mass else target
-                mass, worst = mass + p, min(worst, target)
+                mass, worst = mass + p, lesser(worst, target)
                 mean += p * (target - origin)
                 square += p * (target - origin) ** 2
         mean /= mass

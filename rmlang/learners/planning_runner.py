@@ -1,7 +1,7 @@
 """Sets up the runs of a learner that plans, and hands them to the learner's own loop."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -31,6 +31,9 @@ class Engine(NamedTuple):
     play_greedily: Callable[..., None]
 
 
+Loop: TypeAlias = Callable[[Engine, Agent, Actor, "np.random.Generator"], None]
+
+
 @inlined
 def plan(engine: Engine, agent: Agent, actor: Actor) -> None:
     actor.run.clock[0].plans += 1
@@ -49,7 +52,7 @@ class PlanningRunner(Runner):
     def __init__(
         self,
         conditions: Conditions,
-        loop: Callable[[Engine, Agent, Actor, np.random.Generator], None],
+        loop: Loop,
         backup: Backup,
         shared: bool,
         *,
@@ -64,7 +67,7 @@ class PlanningRunner(Runner):
         self.loop, self.backup = loop, backup
         self.engine: Engine | None = None
         self.agents = agents = AgentFactory(conditions, backup, shared, spare_cells)
-        self.rewards, self.run_bytes = agents.rewards, agents.run_bytes
+        self.run_bytes = agents.run_bytes
         super().__init__(conditions, build_environment(task.world, agents.labelling, agents.table))
 
         self.component = np.zeros(agents.states, np.int32)

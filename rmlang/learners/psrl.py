@@ -14,21 +14,20 @@ from rmlang.jit import in_place_kernel, inlined
 from rmlang.learners.actor import Actor, allow_payments, allow_visits, time_of
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 from rmlang.learners.lag import (
-    CHI_SQUARE_BALL,
-    COARSENESS,
-    RENEWAL,
+    Census,
     Optimism,
     doubt_row,
     estimate_mean,
     lag,
     lag_of_row,
-    weights_of_doubt,
+    lag_runner,
+    renew_if_due,
+    stretched,
 )
 from rmlang.learners.options import Growth, Shared, number
-from rmlang.learners.planning_runner import Engine, PlanningRunner, plan
+from rmlang.learners.planning_runner import Engine, plan
 from rmlang.planning.agent import Agent, set_reward
-from rmlang.planning.counts import changed_rows, changed_slots, mark_all_changed
-from rmlang.planning.rewards import RewardRange
+from rmlang.planning.counts import changed_rows, changed_slots
 from rmlang.records import Record, Records
 from rmlang.simulation.run import is_over
 
@@ -39,27 +38,20 @@ def psrl(
     agent: Agent,
     actor: Actor,
     rng: np.random.Generator,
-    rewards: RewardRange,
     growth: float,
     optimism: float,
     sharpness: float,
 ) -> None:
-    counts, status, weights = agent.counts, actor.status[0], (1.0, 1.0)
-    # A plan takes time in proportion to the rows, so a large world cannot have one for each sample.
-    fewest_visits, status.deadline = len(counts.rows) / 8000, 0
+    counts, rewards, census = agent.counts, agent.rewards, Census(0, 0)
+    growth = stretched(growth, len(counts.rows))
     engine.begin_run(actor, agent)
     while not is_over(actor.run):
-        time = time_of(actor)
-        if time > status.deadline:
-            status.deadline = time + int(time * RENEWAL)
-            weights = weights_of_doubt(counts.rows)
-            mark_all_changed(counts)
-
+        time, census = time_of(actor), renew_if_due(agent, actor, census)
         for index in changed_rows(counts):
             row = counts.rows[index]
             sample_row(row, counts.cells, sharpness, rng)
-            doubt_row(row, weights, optimism * lag_of_row(agent, index, time))
-            allow_visits(actor, index, max(growth * row.samples, fewest_visits))
+            doubt_row(row, census, optimism * lag_of_row(agent, index, time))
+            allow_visits(actor, index, growth * row.samples)
 
         for index in changed_slots(counts):
             slot = counts.slots[index]
@@ -94,16 +86,4 @@ class PSRL(Algorithm):
 
     def prepare(self, conditions: Conditions) -> Runner:
         options = float(self.growth), float(self.optimism), float(self.sharpness)
-
-        def loop(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -> None:
-            psrl(engine, agent, actor, rng, runner.rewards, *options)
-
-        runner = PlanningRunner(
-            conditions,
-            loop,
-            CHI_SQUARE_BALL,
-            self.shared,
-            estimates_rewards=True,
-            coarseness=COARSENESS,
-        )
-        return runner
+        return lag_runner(conditions, lambda *run: psrl(*run, *options), self.shared)

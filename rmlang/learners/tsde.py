@@ -26,9 +26,7 @@ PRIOR_PIECES = 7
 
 
 @in_place_kernel
-def tsde(
-    engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator, rewards: RewardRange
-) -> None:
+def tsde(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -> None:
     """Algorithm 1 of Ouyang et al."""
     knowledge, counts, values, status = agent.knowledge, agent.counts, agent.values, actor.status[0]
     can_end = len(knowledge.arrival_class) > knowledge.states
@@ -49,8 +47,8 @@ def tsde(
                 allow_payments(actor, agent, index, row.samples + 1)
         mark_all_changed(counts)
         for index in changed_slots(counts):
-            noise = rewards.noise[index]
-            values.reward[index] = sample_mean(counts.slots[index], noise, rewards, rng)
+            noise = agent.rewards.noise[index]
+            values.reward[index] = sample_mean(counts.slots[index], noise, agent.rewards, rng)
 
         plan(engine, agent, actor)
         engine.play_greedily(actor, agent, rng)
@@ -103,10 +101,6 @@ def sample_mean(
 @frozen
 class TSDE(Algorithm):
     def prepare(self, conditions: Conditions) -> Runner:
-        def loop(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -> None:
-            tsde(engine, agent, actor, rng, runner.rewards)
-
-        runner = PlanningRunner(
-            conditions, loop, ONE_MODEL, False, estimates_rewards=True, spare_cells=PRIOR_PIECES
+        return PlanningRunner(
+            conditions, tsde, ONE_MODEL, False, estimates_rewards=True, spare_cells=PRIOR_PIECES
         )
-        return runner

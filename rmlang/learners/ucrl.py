@@ -20,7 +20,6 @@ from rmlang.learners.options import Growth, Shared, number
 from rmlang.learners.planning_runner import Engine, PlanningRunner, plan
 from rmlang.planning.agent import Agent, set_reward
 from rmlang.planning.counts import changed_rows, changed_slots, mark_all_changed
-from rmlang.planning.rewards import RewardRange
 from rmlang.simulation.run import is_over
 
 
@@ -39,12 +38,11 @@ def ucrl_rm(
     agent: Agent,
     actor: Actor,
     rng: np.random.Generator,
-    rewards: RewardRange,
     bound_row: BoundRow,
     constants: Constants,
 ) -> tuple[int, int]:
     """Returns a row whose set held no distribution, or else −1, and the time given to the sets."""
-    counts, rounded_time = agent.counts, 1
+    counts, rewards, rounded_time = agent.counts, agent.rewards, 1
     outcomes, row_delta, slot_delta, growth, scale, depends_on_time = constants
     engine.begin_run(actor, agent)
     while not is_over(actor.run):
@@ -103,7 +101,7 @@ class UCRL(Algorithm):
         def loop(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -> None:
             rows, cells = agent.counts.rows, agent.counts.cells
             bound_row = sets.pointer(rows[0], cells)
-            failed, t = ucrl_rm(engine, agent, actor, rng, runner.rewards, bound_row, constants)
+            failed, t = ucrl_rm(engine, agent, actor, rng, bound_row, constants)
             if failed >= 0:
                 raise sets.fault(rows[failed], cells, constants.outcomes, constants.row_delta, t)
 

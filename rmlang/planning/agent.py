@@ -9,6 +9,7 @@ from rmlang.jit import inlined, routine, signed
 from rmlang.planning.counts import Counts
 from rmlang.planning.evaluation import Chain
 from rmlang.planning.knowledge import Knowledge
+from rmlang.planning.rewards import RewardRange
 from rmlang.planning.targets import Targets
 from rmlang.records import Indices, Records, record_type
 
@@ -57,6 +58,7 @@ class Values(NamedTuple):
 
 class Agent(NamedTuple):
     knowledge: Knowledge
+    rewards: RewardRange
     counts: Counts
     values: Values
     targets: Targets

@@ -76,7 +76,8 @@ def count_outcome(counts: Counts, index: int, outcome: int, times: int) -> None:
         row.width = row.seen = row.seen + 1
     counts.cells[cell].count += times
     row.samples, row.is_free = row.samples + times, False
-    _note_row(counts, index)
+    changes = counts.changes[0]
+    changes.rows = _mark_changed(counts.rows, index, counts.changed_rows, changes.rows)
 
 
 @inlined
@@ -85,7 +86,8 @@ def count_rewards(counts: Counts, index: int, total: float, squares: float, time
     slot.samples += times
     slot.total += total
     slot.squares += squares
-    _note_slot(counts, index)
+    changes = counts.changes[0]
+    changes.slots = _mark_changed(counts.slots, index, counts.changed_slots, changes.slots)
 
 
 @returns_a_view
@@ -103,9 +105,10 @@ def changed_slots(counts: Counts) -> Indices:
 def mark_all_changed(counts: Counts) -> None:
     """For sets and models that move with time, and not only with their own samples."""
     for index in range(len(counts.rows)):
-        _note_row(counts, index)
+        counts.rows[index].changed, counts.changed_rows[index] = True, index
     for index in range(len(counts.slots)):
-        _note_slot(counts, index)
+        counts.slots[index].changed, counts.changed_slots[index] = True, index
+    counts.changes[0].rows, counts.changes[0].slots = len(counts.rows), len(counts.slots)
 
 
 @inlined
@@ -119,16 +122,9 @@ def forget_changes(counts: Counts) -> None:
 
 
 @inlined
-def _note_row(counts: Counts, index: int) -> None:
-    if not counts.rows[index].changed:
-        counts.rows[index].changed = True
-        counts.changed_rows[counts.changes[0].rows] = index
-        counts.changes[0].rows += 1
-
-
-@inlined
-def _note_slot(counts: Counts, index: int) -> None:
-    if not counts.slots[index].changed:
-        counts.slots[index].changed = True
-        counts.changed_slots[counts.changes[0].slots] = index
-        counts.changes[0].slots += 1
+def _mark_changed(records: Records, index: int, changed: Indices, listed: int) -> int:
+    """Add a row or a slot to the list of those that have changed. Returns its new length."""
+    if records[index].changed:
+        return listed
+    records[index].changed, changed[listed] = True, index
+    return listed + 1
