@@ -80,4 +80,4 @@ class IMED(Algorithm):
 
     def prepare(self, conditions: Conditions) -> Runner:
         options = float(self.growth), float(self.optimism), bool(self.index)
-        return lag_runner(conditions, lambda *run: imed(*run, *options), self.shared)
+        return lag_runner(conditions, self.shared, imed, *options)

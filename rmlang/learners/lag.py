@@ -5,6 +5,7 @@ estimate gets the benefit of a doubt, which grows with its lag. docs/our-learner
 """
 
 import math
+from collections.abc import Callable
 from typing import Annotated, NamedTuple, TypeAlias
 
 import numpy as np
@@ -13,7 +14,7 @@ from rmlang.jit import inlined, signed
 from rmlang.learners.actor import Actor, time_of
 from rmlang.learners.algorithm import Conditions
 from rmlang.learners.options import number
-from rmlang.learners.planning_runner import Loop, PlanningRunner
+from rmlang.learners.planning_runner import PlanningRunner
 from rmlang.planning.agent import Agent
 from rmlang.planning.backups import Backup
 from rmlang.planning.counts import mark_all_changed
@@ -30,7 +31,12 @@ Optimism: TypeAlias = Annotated[
 ]
 
 
-def lag_runner(conditions: Conditions, loop: Loop, shared: bool) -> PlanningRunner:
+def lag_runner(
+    conditions: Conditions, shared: bool, learner: Callable[..., None], *options: float
+) -> PlanningRunner:
+    def loop(*run: object) -> None:
+        learner(*run, *options)
+
     # These learners lose so little that a plan as coarse as UCRL's would show in their regret.
     return PlanningRunner(
         conditions, loop, CHI_SQUARE_BALL, shared, estimates_rewards=True, coarseness=3
@@ -82,14 +88,17 @@ def lag(samples: int, most: float) -> float:
 
 @inlined
 def weight_of_doubt(row: Record, census: Census) -> float:
-    # Doubt costs regret in every row, so it weighs less where there are many. A row that looks
-    # certain is believed the sooner, the more of the others do too.
-    rows, is_uncertain = census.repeated + 1, row.seen > 1
-    weight = min(1.0, 0.05 + 15 / rows + (1 if is_uncertain else census.uncertain / rows) / 2)
-    # Where few rows are uncertain, one unlucky start may decide the whole policy. A hidden outcome
-    # seldom outlasts tens of samples, and bad luck among those seen seldom outlasts hundreds.
-    age = row.samples / (100 if is_uncertain else 10)
-    return float(weight * (1 + 3 / (1 + census.uncertain + age**2)))
+    """Doubt costs regret in every row, so it weighs less where there are many.
+
+    It weighs more where few are uncertain, as one unlucky start may then decide the whole policy.
+    """
+    rows, uncertain = census.repeated + 1, census.uncertain
+    if row.seen > 1:
+        return min(1.0, 0.55 + 15 / rows) * (1 + 2 / max(1, uncertain))
+    # A row that looks certain is believed the sooner, the more of the others do too. Once chance
+    # has shown itself elsewhere, the extra weight fades within tens of samples.
+    extra = 3 / (1 + uncertain * (1 + (row.samples / 10) ** 2))
+    return float(min(1.0, 0.05 + (15 + uncertain / 2) / rows) * (1 + extra))
 
 
 @inlined

@@ -1,7 +1,7 @@
 """Sets up the runs of a learner that plans, and hands them to the learner's own loop."""
 
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -31,9 +31,6 @@ class Engine(NamedTuple):
     play_greedily: Callable[..., None]
 
 
-Loop: TypeAlias = Callable[[Engine, Agent, Actor, "np.random.Generator"], None]
-
-
 @inlined
 def plan(engine: Engine, agent: Agent, actor: Actor) -> None:
     actor.run.clock[0].plans += 1
@@ -52,7 +49,7 @@ class PlanningRunner(Runner):
     def __init__(
         self,
         conditions: Conditions,
-        loop: Loop,
+        loop: Callable[[Engine, Agent, Actor, np.random.Generator], None],
         backup: Backup,
         shared: bool,
         *,

@@ -57,7 +57,7 @@ def psrl(
             slot = counts.slots[index]
             slot_lag = lag(slot.samples, time / len(counts.slots))
             mean, error = estimate_mean(slot, slot_lag, rewards)
-            errors = math.sqrt(2 * optimism * slot_lag) + rng.normal(0, sharpness**-0.5)
+            errors = math.sqrt(optimism * slot_lag) + rng.normal(0, sharpness**-0.5)
             set_reward(agent.values, index, min(mean + errors * error, rewards.highest))
             allow_payments(actor, agent, index, growth * slot.samples)
 
@@ -86,4 +86,4 @@ class PSRL(Algorithm):
 
     def prepare(self, conditions: Conditions) -> Runner:
         options = float(self.growth), float(self.optimism), float(self.sharpness)
-        return lag_runner(conditions, lambda *run: psrl(*run, *options), self.shared)
+        return lag_runner(conditions, self.shared, psrl, *options)

@@ -141,7 +141,7 @@ def test_a_learner_knows_the_same_of_two_communicating_worlds_that_differ_only_i
     assert other != text
     first, second = (runner_for(model_of(t), "l1") for t in (text, other))
     np.testing.assert_equal(first.agents.knowledge, second.agents.knowledge)
-    np.testing.assert_equal(first.rewards, second.rewards)
+    np.testing.assert_equal(first.agents.rewards, second.agents.rewards)
     assert first.values.plan == second.values.plan
 
 
