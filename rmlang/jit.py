@@ -26,9 +26,9 @@ R = TypeVar("R")
 
 # Python does about this many inner-loop steps in the time that loading numba takes.
 _WORK_WORTH_COMPILING = 500_000
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False}
 _AS_CALLBACK = {"no_cfunc_wrapper": False, "no_cpython_wrapper": True}
-_unregistered: list[tuple[Callable[..., Any], dict[str, Any]]] = []
+# Each routine that numba has yet to hear of, whether it is inlined, and if it counts references.
+_unregistered: list[tuple[Callable[..., Any], bool, bool]] = []
 _loading = threading.RLock()
 
 
@@ -37,24 +37,20 @@ def routine(function: Callable[P, R]) -> Callable[P, R]:
 
     It cannot allocate arrays: without reference counts, passing arrays around costs nothing.
     """
-    _unregistered.append((function, {"forceinline": False}))
+    _unregistered.append((function, False, False))
     return function
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """A routine that is copied into each caller, for the innermost loops."""
-    _unregistered.append((function, {"forceinline": True}))
+    _unregistered.append((function, True, False))
     return function
 
 
 def returns_a_view(function: Callable[P, R]) -> Callable[P, R]:
     """An inlined routine that returns part of an array, for kernels that allocate nothing."""
-    _unregistered.append((function, {"forceinline": True, "_nrt": True}))
+    _unregistered.append((function, True, True))
     return function
-
-
-def stay_separate() -> None:
-    """Keep the calling routine a function of its own, so that its loops get the registers."""
 
 
 def signed(number: Any) -> int:
@@ -80,8 +76,8 @@ class Kernel(Generic[P, R]):
     def __init__(
         self, function: Callable[P, R], allocates: bool, uses: Sequence[Any] = (), **options: Any
     ) -> None:
-        self.interpreted, self._uses = function, uses
-        self._options = _OPTIONS | {"nogil": True, "_nrt": allocates} | options
+        self.interpreted, self._allocates, self._uses = function, allocates, uses
+        self._options = options
         self._compiled: Any = None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
@@ -90,10 +86,24 @@ class Kernel(Generic[P, R]):
 
     def _load(self) -> Any:
         with _loading:
-            self._compiled = self._compiled or off_main_thread(
-                lambda: _dispatcher(self.interpreted, self._options, self._uses)
-            )
+            self._compiled = self._compiled or off_main_thread(self._dispatcher)
         return self._compiled
+
+    def _dispatcher(self) -> Any:
+        import numba
+        from numba.extending import register_jitable
+
+        if is_disabled():
+            # Compiled code wraps around and divides by zero silently.
+            return np.errstate(all="ignore")(self.interpreted)
+        _compile_casts()
+        while _unregistered:
+            helper, is_inlined, counts_references = _unregistered.pop()
+            register_jitable(**compile_options(counts_references, forceinline=is_inlined))(helper)
+        options = compile_options(self._allocates, nogil=True, **self._options)
+        dispatcher = numba.njit(**options)(self.interpreted)
+        use_cache(dispatcher, self._uses if all(map(is_ours, self._uses)) else None)
+        return dispatcher
 
     def sized(self, work: float) -> Callable[P, R]:
         """The quicker way to run about `work` inner-loop steps, counting numba's start-up.
@@ -127,13 +137,12 @@ class Callback(Kernel[P, R]):
         """What to pass to a kernel, for arguments of the same types as the examples."""
         import numba
 
+        from rmlang.numba_internals import FunctionPointer
+
         if self._pointer is None:
-            pointer = dispatcher = self._load()
-            if not is_disabled():
-                signature = tuple(map(numba.typeof, examples))
-                dispatcher.compile(signature)
-                pointer = _Pointer(dispatcher.overloads[signature])
-            self._pointer = pointer
+            signature = tuple(map(numba.typeof, examples))
+            loaded = self._load()
+            self._pointer = loaded if is_disabled() else FunctionPointer(loaded, signature)
         found: Callable[P, R] = self._pointer
         return found
 
@@ -170,17 +179,6 @@ def compile_order() -> None:
     os._exit(0)  # Nothing is left to save, and the caller is waiting.
 
 
-class _Pointer:
-    """A compiled function by numba's wrapper address protocol, whose type is worked out once."""
-
-    def __init__(self, compiled: Any) -> None:
-        import numba
-
-        types: Any = numba.types
-        self._numba_type_ = types.FunctionType(compiled.signature)
-        self.__wrapper_address__ = types.CompileResultWAP(compiled).__wrapper_address__
-
-
 def compile_every_kernel() -> None:
     """From now on, however small its work."""
     Kernel._seconds_left = 0.0
@@ -190,8 +188,7 @@ def is_disabled() -> bool:
     """Whether `NUMBA_DISABLE_JIT` is set."""
     import numba
 
-    config: Any = numba.config
-    return bool(config.DISABLE_JIT)
+    return bool(numba.config.DISABLE_JIT)
 
 
 def is_ours(thing: Any) -> bool:
@@ -232,41 +229,20 @@ def in_place_kernel(function: Callable[P, R]) -> Kernel[P, R]:
     return Kernel(function, allocates=False)
 
 
-def _dispatcher(
-    function: Callable[P, R], options: dict[str, Any], uses: Sequence[Any]
-) -> Callable[P, R]:
-    import numba
-    from numba.extending import register_jitable
+def compile_options(allocates: bool, **more: Any) -> dict[str, Any]:
+    """A division by zero gives inf, as in NumPy."""
+    from rmlang.numba_internals import reference_counts
 
-    dispatcher: Any = numba.njit(**options)(function)
-    if is_disabled():
-        # Compiled code wraps around and divides by zero silently.
-        silent: Callable[P, R] = np.errstate(all="ignore")(function)
-        return silent
-
-    _teach_numba()
-    while _unregistered:
-        helper, inlining = _unregistered.pop()
-        register_jitable(**_OPTIONS | inlining)(helper)
-
-    use_cache(dispatcher, uses if all(map(is_ours, uses)) else None)
-    compiled: Callable[P, R] = dispatcher
-    return compiled
+    return {"error_model": "numpy", "no_cfunc_wrapper": True} | reference_counts(allocates) | more
 
 
 @cache
-def _teach_numba() -> None:
+def _compile_casts() -> None:
     from numba import extending, types
 
-    def mark(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.function.attributes.add("noinline")
-        return context.get_dummy_value()
-
-    numba: Any = extending
-    numba.type_callable(stay_separate)(lambda context: lambda: types.none)
-    numba.lower_builtin(stay_separate)(mark)
     for cast, kind in (signed, types.int64), (unsigned, types.uint64):
-        numba.overload(cast, jit_options=_OPTIONS | {"forceinline": True})(_cast_to(kind))
+        options = compile_options(allocates=False, forceinline=True)
+        extending.overload(cast, jit_options=options)(_cast_to(kind))
 
 
 def _cast_to(kind: Any) -> Any:

@@ -1,4 +1,4 @@
-"""Keeping compiled kernels on disk. Only this module reaches into numba's dispatchers.
+"""Keeping compiled kernels on disk.
 
 numba's own cache misses changes to callees in other files and to the bounds-check switch. So a
 kernel is cached under a digest of its own file and of all that it imports from the package,
@@ -12,8 +12,8 @@ import re
 import shutil
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
@@ -30,12 +30,12 @@ _NOT_KEPT = "Kernels are compiled every time until RMLANG_CACHE names a writable
 
 def use_cache(dispatcher: Any, uses: Sequence[Any] | None) -> None:
     """Have it compile off the main thread, and cache the code unless `uses` is None."""
-    compile_plainly = dispatcher.compile
+    from rmlang.numba_internals import quick_loading, wrap_compiling
 
-    def load_or_compile(signature: Any) -> Any:
+    def load_or_compile(compile_plainly: Callable[[Any], Any], signature: Any) -> Any:
         if uses is None:
             return compile_plainly(signature)
-        with _quick_loading(dispatcher):
+        with quick_loading(lambda: announce(dispatcher.py_func)):
             folder = _enable_cache(dispatcher, _folder(dispatcher, signature, uses))
             # A damaged file fails to load, and after that a full disk can fail to save. Compiled
             # code stays in memory even so, where the next attempt finds it.
@@ -50,7 +50,7 @@ def use_cache(dispatcher: Any, uses: Sequence[Any] | None) -> None:
                         _say_once(_NOT_KEPT)
             return compile_plainly(signature)
 
-    dispatcher.compile = lambda signature: off_main_thread(lambda: load_or_compile(signature))
+    wrap_compiling(dispatcher, lambda *call: off_main_thread(lambda: load_or_compile(*call)))
 
 
 def is_cached(dispatcher: Any, signature: Any) -> bool:
@@ -83,9 +83,9 @@ def _folder(dispatcher: Any, signature: Any, uses: Sequence[Any]) -> Path | None
     import numba
     from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
-    config: Any = numba.config
-    function = dispatcher.py_func
+    config, function = numba.config, dispatcher.py_func
     parts = [_digest(Path(inspect.getfile(each))) for each in (function, *uses)]
+    parts.append(_digest(Path(__file__).with_name("numba_internals.py")))
     parts += [function.__qualname__, str(signature), __version__, numba.__version__]
     parts.append(get_host_cpu_name())
     switches = (
@@ -101,9 +101,8 @@ def _folder(dispatcher: Any, signature: Any, uses: Sequence[Any]) -> Path | None
 
 
 def _enable_cache(dispatcher: Any, folder: Path | None) -> Path | None:
-    import numba
+    from numba import config
 
-    config: Any = numba.config
     users_choice = config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES
     # With its other locators, numba would fall back on writing beside the package.
     config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = str(folder or ""), "UserProvidedCacheLocator"
@@ -115,30 +114,6 @@ def _enable_cache(dispatcher: Any, folder: Path | None) -> Path | None:
     finally:
         config.CACHE_DIR, config.CACHE_LOCATOR_CLASSES = users_choice
     return folder
-
-
-@contextmanager
-def _quick_loading(dispatcher: Any) -> Iterator[None]:
-    """Load from the cache without importing numba's compiler, and say so if it must compile."""
-    from numba.core import compiler_lock, event
-    from numba.core.runtime.nrt import rtsys
-
-    context = dispatcher.targetctx
-
-    class OnCompiling(event.Listener):
-        def on_start(self, event: Any) -> None:
-            vars(context).pop("refresh", None)
-            announce(dispatcher.py_func)
-
-        def on_end(self, event: Any) -> None:
-            pass
-
-    with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", OnCompiling()):
-        context.refresh = lambda: rtsys.initialize(context)
-        try:
-            yield
-        finally:
-            vars(context).pop("refresh", None)
 
 
 @cache

@@ -11,10 +11,11 @@ import numpy as np
 
 from rmlang.analysis.graphs import Predecessors
 from rmlang.analysis.mdp import Mdp
-from rmlang.analysis.simd import LANES, aligned_table, filled, least, plus_scaled, store
+from rmlang.analysis.simd import aligned_table, filled, least, plus_scaled, store
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.jit import kernel
 from rmlang.model.rows import offsets, owners
+from rmlang.numba_internals import LANES
 
 _TOLERANCE = 2e-9
 _ROUNDING = 2e-15

@@ -12,7 +12,7 @@ import numpy as np
 
 from rmlang.arrays import Floats
 from rmlang.bicgstab import RIGHT_SIDE, SHADOW, WORK_ROWS, bicgstab, dot
-from rmlang.jit import inlined, routine, stay_separate
+from rmlang.jit import inlined, routine
 from rmlang.records import Indices, Records, record_type
 
 _MOST_ITERATIONS = 40
@@ -48,7 +48,6 @@ def empty_chain(states: int, links: int) -> Chain:
 @routine
 def evaluate(chain: Chain, size: int, tolerance: float, has_gain: bool) -> bool:
     """Replace `chain.residual` by x, and say whether that made headway. Without a gain, g is 0."""
-    stay_separate()
     error, shadow = chain.vectors[RIGHT_SIDE], chain.vectors[SHADOW]
     duration = chain.vectors[_DURATION]
     for i in range(size):
@@ -80,7 +79,6 @@ def _apply(chain: Chain, size: int, x: Floats, out: Floats) -> None:
 
 @routine
 def _sweep(chain: Chain, size: int, x: Floats, constant: Floats) -> None:
-    stay_separate()
     x[size] = _row_total(chain, size, x)
     for i in range(size):
         x[i] = constant[i] + _row_total(chain, i, x)

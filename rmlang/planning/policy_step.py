@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rmlang.jit import inlined, routine, signed, stay_separate
+from rmlang.jit import inlined, routine, signed
 from rmlang.planning.agent import Agent
 from rmlang.planning.evaluation import Chain, evaluate
 from rmlang.planning.knowledge import Knowledge
@@ -52,7 +52,6 @@ def _order_against_the_flow(agent: Agent) -> None:
 @routine
 def _add_rows(agent: Agent) -> int:
     """The greedy actions' successors. All the mass on unseen outcomes goes to the best one."""
-    stay_separate()
     knowledge, counts, values, chain = agent.knowledge, agent.counts, agent.values, agent.chain
     plan, actions = values.plan[0], knowledge.actions
     gain = 0.0 if plan.is_episodic else (plan.lowest + plan.highest) / 2

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rmlang.arrays import Floats
-from rmlang.jit import inlined, routine, signed, stay_separate
+from rmlang.jit import inlined, routine, signed
 from rmlang.records import Indices
 
 
@@ -24,7 +24,6 @@ def sort_rising(keys: Floats, items: Indices, size: int) -> None:
 
     It sorts by insertion, and turns to Shell's gaps once that has moved too much.
     """
-    stay_separate()
     gap, patience = 1, 6 * size + 64
     while gap > 0:
         for place in range(gap, size):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.arrays import Floats
-from rmlang.jit import inlined, routine, stay_separate
+from rmlang.jit import inlined, routine
 from rmlang.planning.knowledge import Knowledge
 from rmlang.planning.sorting import sort_rising
 from rmlang.records import Indices, indices
@@ -47,7 +47,6 @@ def update_targets(
     knowledge: Knowledge, reward: Floats, value: Floats, discount: float, targets: Targets
 ) -> None:
     """The bracket of Equation (3) of Bourel et al., for every outcome of every view."""
-    stay_separate()
     outcomes, restart_value = len(knowledge.arrival_class), 0.0
     for i in range(len(knowledge.starts)):
         restart_value += knowledge.start_mass[i] * value[knowledge.starts[i]]

@@ -12,7 +12,7 @@ from collections.abc import Callable
 import numpy as np
 
 from rmlang.arrays import Floats, Int64s
-from rmlang.jit import Callback, inlined, routine, signed, stay_separate
+from rmlang.jit import Callback, inlined, routine, signed
 from rmlang.planning.agent import PLAN, REWARD_LEVELS, Agent, Values, list_pairs
 from rmlang.planning.counts import changed_rows, forget_changes
 from rmlang.planning.policy_step import evaluate_greedy_policy
@@ -128,7 +128,6 @@ def _measure_residuals(agent: Agent, backed_up: Indices) -> float:
 @routine
 def _update_residuals(values: Values, states: Indices, actions: int) -> None:
     """Also widens the plan's bounds to cover them."""
-    stay_separate()
     plan, width = values.plan[0], np.uint32(actions)
     lowest, highest = plan.lowest, plan.highest
     for state in states:

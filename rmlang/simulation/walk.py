@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang.arrays import Floats, Int64s
-from rmlang.jit import inlined, routine, signed, stay_separate
+from rmlang.jit import inlined, routine, signed
 from rmlang.records import Indices, Record, Records, record_type
 from rmlang.simulation.environment import Environment, step_machine, threshold_of
 from rmlang.simulation.randomness import CERTAIN, draw, draw_noise, toss
@@ -127,7 +127,6 @@ def take_steps(
 
     Unless `means` is empty, each step's mean reward is added to the episode's return.
     """
-    stay_separate()
     columns, link_of, links, budgets = walk.columns, walk.link_of, walk.links, walk.budgets
     key, time, here, link = clock.key, clock.time, walk.blocks[clock.state].address, np.uint32(0)
     is_plain = not links_have_budgets and len(means) == len(walk.thresholds) == 0

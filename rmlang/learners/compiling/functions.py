@@ -6,11 +6,8 @@ from functools import partial
 from types import CellType, FunctionType, ModuleType
 from typing import Any
 
-from rmlang.jit import is_ours
+from rmlang.jit import compile_options, is_ours
 from rmlang.learners.compiling.user_code import is_users_module, names_in
-
-# An index out of range is an error, as in Python, and a division by zero gives inf, as in NumPy.
-USERS_OPTIONS = {"boundscheck": True, "error_model": "numpy"}
 
 
 def compile_function(function: Callable[..., Any]) -> Any:
@@ -83,7 +80,8 @@ class Compiler:
     def _njit(self, function: Callable[..., Any]) -> Any:
         import numba
 
-        options: Any = USERS_OPTIONS | {"_nrt": self._allocates}
+        # An index out of range is an error, as in Python.
+        options = compile_options(self._allocates, boundscheck=True, no_cfunc_wrapper=False)
         return numba.njit(**options)(function)
 
 

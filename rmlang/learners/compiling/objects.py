@@ -14,27 +14,18 @@ from typing import Any, ClassVar
 import numba
 import numba.typed
 import numpy as np
-from numba.core.rewrites.registry import register_rewrite
+from numba import extending
 
-from rmlang.jit import Kernel, is_ours
-from rmlang.learners.compiling.checks import Inspection
-from rmlang.learners.compiling.functions import USERS_OPTIONS, Compiler, without_keyword_only
-from rmlang.learners.compiling.object_type import (
-    Address,
-    ObjectType,
-    extending,
-    register,
-    release,
-    stored,
-)
+from rmlang.jit import Kernel, compile_options, is_ours
+from rmlang.learners.compiling.checks import check_operations
+from rmlang.learners.compiling.functions import Compiler, without_keyword_only
 from rmlang.learners.compiling.stand_ins import Random
 from rmlang.learners.compiling.user_code import code_digest, is_users_module
+from rmlang.numba_internals import Object, ObjectType, inspect_typed_code, release, store
 
 _classes: dict[str, "CompiledClass"] = {}
 _defining = threading.Lock()
-_typeof: Any = numba.typeof
-_typed: Any = numba.typed
-register_rewrite("after-inference")(Inspection)  # type: ignore[no-untyped-call]
+inspect_typed_code(check_operations)
 
 
 class CompiledClass:
@@ -49,18 +40,18 @@ class CompiledClass:
         self._store, self._release = Kernel(_store, True, [cls]), Kernel(_release, True, [cls])
 
         class Type(ObjectType):
+            # These attributes begin as integers, and are later given fractions.
             floats: ClassVar[set[str]] = set()
 
             def __reduce__(self) -> Any:
                 # The cache finds a type again by the name of its class.
                 return _object_type, (name, tuple(self.fields.items()))
 
-        register(Type)
         self.type = Type
         for key, member in self._methods.items():
             self._add_method(key, member)
 
-    def copy_of(self, instance: object, copies: "Copies") -> Address:
+    def copy_of(self, instance: object, copies: "Copies") -> Object:
         """Attributes that compiled code cannot hold are left out. It may never need them."""
         values, fields = [], []
         names = self._constants | getattr(instance, "__dict__", {}).keys()
@@ -68,17 +59,18 @@ class CompiledClass:
             try:
                 value = copies.held(getattr(instance, name))
                 value = float(value) if name in self.type.floats else value
-                fields.append((name, _typeof(value)))
+                fields.append((name, numba.typeof(value)))
             except (AttributeError, TypeError, ValueError, numba.NumbaError):
                 continue
             values.append(value)
-        address = Address(_object_type(self._name, tuple(fields)), self._store(*values))
-        copies.releases.callback(self._release, address)
-        return address
+        copy = Object(_object_type(self._name, tuple(fields)))
+        self._store(copy, *values)
+        copies.releases.callback(self._release, copy)
+        return copy
 
     def _add_method(self, name: str, member: Any) -> None:
         function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-        options = USERS_OPTIONS | {"forceinline": True, "_nrt": self._allocates}
+        options = compile_options(self._allocates, forceinline=True, boundscheck=True)
         if is_ours(self._cls):
             options["boundscheck"] = getattr(self._cls, "checks_bounds", None)
 
@@ -116,9 +108,9 @@ class Copies:
 
     def _converted(self, value: Any) -> Any:
         if isinstance(value, list):
-            return _typed.List([self.held(item) for item in value])
+            return numba.typed.List([self.held(item) for item in value])
         if type(value) is dict:  # A defaultdict or a Counter would lose its defaults.
-            table = _typed.Dict()
+            table = numba.typed.Dict()
             table.update({key: self.held(item) for key, item in value.items()})
             return table
         if isinstance(value, np.random.Generator):
@@ -132,7 +124,7 @@ class Copies:
 
 
 @contextmanager
-def compiled_copy(instance: object, allocates: bool) -> Iterator[Address]:
+def compiled_copy(instance: object, allocates: bool) -> Iterator[Object]:
     with ExitStack() as releases:
         yield Copies(type(instance).__module__, allocates, releases).held(instance)
 
@@ -158,9 +150,9 @@ def _object_type(name: str, fields: tuple[tuple[str, Any], ...]) -> ObjectType:
     return _classes[name].type(name, fields)
 
 
-def _store(*values: Any) -> Any:
-    return stored(values)
+def _store(instance: Object, *values: Any) -> None:
+    store(instance, values)
 
 
-def _release(instance: Address) -> None:
+def _release(instance: Object) -> None:
     release(instance)

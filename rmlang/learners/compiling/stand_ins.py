@@ -6,10 +6,10 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba import extending, types
 
 from rmlang.arrays import Bools
-from rmlang.jit import signed
-from rmlang.learners.compiling.object_type import extending, types
+from rmlang.jit import compile_options, signed
 from rmlang.learners.protocol import as_action
 from rmlang.records import Records
 
@@ -69,7 +69,7 @@ class Random:
         return self.inner[0].shuffle(x)
 
 
-@extending.register_jitable(_nrt=True)  # type: ignore[untyped-decorator]
+@extending.register_jitable(**compile_options(allocates=True))  # type: ignore[untyped-decorator]
 def _integer(generator: Any, least: int, end: int) -> Any:
     """numba makes an array even for one integer, so this counts references whoever calls it."""
     return generator.integers(least, end)
@@ -84,7 +84,7 @@ def _compiled_choices(a):  # type: ignore[no-untyped-def]
     return (lambda a: np.arange(a)) if isinstance(a, types.Integer) else (lambda a: np.asarray(a))
 
 
-@extending.overload(as_action, jit_options={"forceinline": True, "_nrt": False})
+@extending.overload(as_action, jit_options=compile_options(allocates=False, forceinline=True))
 def _compiled_as_action(action):  # type: ignore[no-untyped-def]
     kind = action.type if isinstance(action, types.Optional) else action
     if not isinstance(kind, types.Integer | types.Boolean):
@@ -94,8 +94,8 @@ def _compiled_as_action(action):  # type: ignore[no-untyped-def]
 
 def refusal(cause: str, place: Any = None) -> Exception:
     """A compile error whose cause is shown to the user as it is."""
-    typing_error: Any = numba.TypingError
-    return typing_error(f"Refused: {cause}", place)  # type: ignore[no-any-return]
+    fault: Exception = numba.TypingError(f"Refused: {cause}", place)
+    return fault
 
 
 def label_sets(names: Sequence[str], letters: Bools) -> Records:
@@ -114,7 +114,7 @@ def label_sets(names: Sequence[str], letters: Bools) -> Records:
     return sets
 
 
-@extending.register_jitable(_nrt=True)  # type: ignore[untyped-decorator]
+@extending.register_jitable(**compile_options(allocates=True))  # type: ignore[untyped-decorator]
 def _code(name: str) -> int:
     code = 1
     for character in name:
