@@ -60,7 +60,7 @@ class Census(NamedTuple):
 def renew_if_due(agent: Agent, actor: Actor, census: Census) -> Census:
     """Lags grow with time alone, so now and then all rows and rewards count as changed."""
     status, time = actor.status[0], time_of(actor)
-    if 1 < time <= status.deadline:
+    if time > 1 and time <= status.deadline:  # The first step has no deadline yet.
         return census
     status.deadline = time + int(time * RENEWAL)
     mark_all_changed(agent.counts)
