@@ -26,7 +26,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 
 def reference_counts(are_kept: bool) -> dict[str, Any]:
-    """Compile options. Without counts, code cannot make arrays, and passes them at no cost."""
+    """The option for reference counting. With it off, arrays cannot be made, but pass for free."""
     return {"_nrt": are_kept}
 
 

@@ -1,7 +1,8 @@
 """Following a plan in the true environment, until an episode of the learner ends.
 
 This is the only code that holds both the environment and a learner that plans. It passes the
-learner its samples and the environment its actions. Nothing else crosses but the given states.
+learner its samples and the environment its actions. Beyond those, the learner is told only which
+states can be reached. They are called the *given* states.
 """
 
 from typing import NamedTuple
@@ -33,7 +34,7 @@ from rmlang.simulation.walk import (
 
 STATUS = record_type(
     shared="?",  # Rows are (o, a), and not (s, a).
-    limits_payments="?",
+    has_reward_budgets="?",  # Samples of a mean reward can end an episode too.
     sure_start="i8",  # where every restart lands, or RESTARTING
     deadline="i8",  # the time at which the learner's episode ends at the latest
     must_plan="?",
@@ -46,7 +47,9 @@ _STEPS_AT_ONCE = 10_000_000
 
 class Actor(NamedTuple):
     run: Run
-    walk: Walk  # Its budgets are `NO_ACTION`, one for each row, and one for each mean reward.
+    # The walk's first budget is `NO_ACTION`. Then come the visits left to each row in this episode,
+    # and the samples left to each mean reward.
+    walk: Walk
     status: Records  # one record
     visited: Indices
     component: Int32s  # [states]: the strong component, whose states all reach the same others
@@ -71,9 +74,9 @@ def allow_visits(actor: Actor, row: int, visits: float) -> None:
 
 
 @inlined
-def allow_payments(actor: Actor, agent: Agent, slot: int, payments: float) -> None:
-    """End the episode after the step on which a mean reward has been paid so often."""
-    actor.walk.budgets[1 + len(agent.counts.rows) + slot] = max(1, int(payments))
+def allow_reward_samples(actor: Actor, agent: Agent, slot: int, samples: float) -> None:
+    """End the episode after the step on which a mean reward has had so many new samples."""
+    actor.walk.budgets[1 + len(agent.counts.rows) + slot] = max(1, int(samples))
 
 
 @Callback
@@ -108,12 +111,12 @@ def walk_to_new_state(actor: Actor, agent: Agent) -> bool:
 
         until = min(checkpoint, status.deadline, clock.truncation, began + _STEPS_AT_ONCE)
         last = take_steps(
-            clock, walk, until, status.limits_payments,
+            clock, walk, until, status.has_reward_budgets,
             means if run.scoring.is_episodic else means[:0], run.scoring.discount,
         )  # fmt: skip
         run.signals[STEPS_DONE], link = clock.time, walk.links[last]
         status.must_plan = clock.time in (began, status.deadline) or (
-            status.limits_payments and walk.budgets[link.budget] == 0
+            status.has_reward_budgets and walk.budgets[link.budget] == 0
         )
         is_final = clock.state == RESTARTING
         if is_final or clock.time == clock.truncation:

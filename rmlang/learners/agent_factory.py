@@ -123,7 +123,7 @@ def _room_in_rows(task: Task, shared: bool, is_episodic: bool) -> Int64s:
 
 
 def _slots_of_pairs(task: Task) -> tuple[Int64s, Floats, Int64s]:
-    """The slots that each pair of Q × O × A may pay, their chances, and where each pair's begin."""
+    """For each (q, o, a): its possible reward slots, their chances, and its first one's index."""
     world, table, layers = task.world, task.table, len(task.machine.states)
     effects, step = table.spread(table.effect[:, world.letter].reshape(-1))
     transition = step % len(world.letter)

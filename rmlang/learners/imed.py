@@ -14,16 +14,16 @@ import numpy as np
 from attrs import frozen
 
 from rmlang.jit import in_place_kernel
-from rmlang.learners.actor import Actor, allow_payments, allow_visits, time_of
+from rmlang.learners.actor import Actor, allow_reward_samples, allow_visits, time_of
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 from rmlang.learners.lag import (
     Census,
     Optimism,
-    doubt_row,
     estimate_mean,
     lag,
     lag_of_row,
     lag_runner,
+    make_optimistic,
     renew_if_due,
     stretched,
 )
@@ -55,7 +55,7 @@ def imed(
             row = counts.rows[index]
             for place in range(row.first, row.first + row.seen):
                 counts.cells[place].mass = counts.cells[place].count / row.samples
-            doubt_row(row, census, optimism * lag_of_row(agent, index, time))
+            make_optimistic(row, census, optimism * lag_of_row(agent, index, time))
             row.radius *= uses_index
             allow_visits(actor, index, max(growth * row.samples, fewest_visits))
 
@@ -65,7 +65,7 @@ def imed(
             mean, error = estimate_mean(slot, slot_lag, rewards)
             upper = mean + uses_index * math.sqrt(2 * optimism * slot_lag) * error
             set_reward(agent.values, index, min(upper, rewards.highest))
-            allow_payments(actor, agent, index, growth * slot.samples)
+            allow_reward_samples(actor, agent, index, growth * slot.samples)
 
         plan(engine, agent, actor)
         engine.play_greedily(actor, agent, rng)
@@ -76,7 +76,7 @@ class IMED(Algorithm):
     shared: Shared = True
     growth: Growth = 0.5
     optimism: Optimism = 0.5
-    index: Annotated[bool, switch("Allow for bad luck among the outcomes seen")] = True
+    index: Annotated[bool, switch("Apply IMED's index to the outcomes seen")] = True
 
     def prepare(self, conditions: Conditions) -> Runner:
         options = float(self.growth), float(self.optimism), bool(self.index)

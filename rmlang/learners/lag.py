@@ -60,7 +60,7 @@ class Census(NamedTuple):
 def renew_if_due(agent: Agent, actor: Actor, census: Census) -> Census:
     """Lags grow with time alone, so now and then all rows and rewards count as changed."""
     status, time = actor.status[0], time_of(actor)
-    if time > 1 and time <= status.deadline:  # The first step has no deadline yet.
+    if 1 < time <= status.deadline:  # The first step has no deadline yet.
         return census
     status.deadline = time + int(time * RENEWAL)
     mark_all_changed(agent.counts)
@@ -87,24 +87,25 @@ def lag(samples: int, most: float) -> float:
 
 
 @inlined
-def weight_of_doubt(row: Record, census: Census) -> float:
-    """Doubt costs regret in every row, so it weighs less where there are many.
+def optimism_weight(row: Record, census: Census) -> float:
+    """Optimism costs regret in every row, so it weighs less where there are many.
 
     It weighs more where few are uncertain, as one unlucky start may then decide the whole policy.
+    The constants are empirical, from runs on seeded worlds.
     """
     rows, uncertain = census.repeated + 1, census.uncertain
     if row.seen > 1:
         return min(1.0, 0.55 + 15 / rows) * (1 + 2 / max(1, uncertain))
-    # A row that looks certain is believed the sooner, the more of the others do too. Once chance
-    # has shown itself elsewhere, the extra weight fades within tens of samples.
+    # A row with one outcome so far weighs less when most rows look deterministic. Its extra weight
+    # fades within tens of samples, unless no row has shown any chance yet.
     extra = 3 / (1 + uncertain * (1 + (row.samples / 10) ** 2))
     return float(min(1.0, 0.05 + (15 + uncertain / 2) / rows) * (1 + extra))
 
 
 @inlined
-def doubt_row(row: Record, census: Census, level: float) -> None:
+def make_optimistic(row: Record, census: Census, level: float) -> None:
     """Allow for outcomes that the row has not shown, and for bad luck among those that it has."""
-    weight = weight_of_doubt(row, census)
+    weight = optimism_weight(row, census)
     row.best_mass = weight * max(1.0, level) / (row.samples + 1)
     row.is_free = row.samples == 0 or row.best_mass >= 1
     row.radius = 2 * weight * level / row.samples if row.seen > 1 else 0.0

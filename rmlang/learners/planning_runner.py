@@ -41,7 +41,7 @@ class PlanningRunner(Runner):
     """`loop` is the learner. It is called once for each run.
 
     Only a loop that `estimates_rewards` can run where they are unknown.
-    A plan's tolerance is at most `coarseness` times the gain over √t. `keeps_support` says that
+    Value iteration's tolerance is at most coarseness · gain / √t. `keeps_support` says that
     every model of the learner allows all the true transitions. A row may use `spare_cells` beyond
     those of its samples.
     """
@@ -78,7 +78,10 @@ class PlanningRunner(Runner):
             is_episodic or conditions.episode_limit or len(self.environment.starts) > 1
         )
         self.status["sure_start"] = RESTARTING if restarts_itself else self.environment.starts[0]
-        self.status["shared"], self.status["limits_payments"] = shared, conditions.unknown_rewards
+        self.status["shared"], self.status["has_reward_budgets"] = (
+            shared,
+            conditions.unknown_rewards,
+        )
         self.status["deadline"], self.status["component"] = NEVER, 0 if communicates else -1
 
     def play(self, run: Run, rng: np.random.Generator) -> None:

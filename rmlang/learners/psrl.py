@@ -1,7 +1,7 @@
 """An optimistic form of posterior sampling (Osband, Russo and Van Roy, 2013), on shared counts.
 
-It is not exact Bayesian sampling. It draws too seldom for a lucky draw to bring back a row that
-had a bad start. So its draws are narrow, and the optimism of `lag.py` stands in for their tails.
+It is not exact Bayesian sampling. It samples too seldom to retry an action whose first outcomes
+were unlucky. So its draws have little variance, and it explores by the optimism of `lag.py`.
 """
 
 import math
@@ -11,16 +11,16 @@ import numpy as np
 from attrs import frozen
 
 from rmlang.jit import in_place_kernel, inlined
-from rmlang.learners.actor import Actor, allow_payments, allow_visits, time_of
+from rmlang.learners.actor import Actor, allow_reward_samples, allow_visits, time_of
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 from rmlang.learners.lag import (
     Census,
     Optimism,
-    doubt_row,
     estimate_mean,
     lag,
     lag_of_row,
     lag_runner,
+    make_optimistic,
     renew_if_due,
     stretched,
 )
@@ -50,7 +50,7 @@ def psrl(
         for index in changed_rows(counts):
             row = counts.rows[index]
             sample_row(row, counts.cells, sharpness, rng)
-            doubt_row(row, census, optimism * lag_of_row(agent, index, time))
+            make_optimistic(row, census, optimism * lag_of_row(agent, index, time))
             allow_visits(actor, index, growth * row.samples)
 
         for index in changed_slots(counts):
@@ -59,7 +59,7 @@ def psrl(
             mean, error = estimate_mean(slot, slot_lag, rewards)
             errors = math.sqrt(optimism * slot_lag) + rng.normal(0, sharpness**-0.5)
             set_reward(agent.values, index, min(mean + errors * error, rewards.highest))
-            allow_payments(actor, agent, index, growth * slot.samples)
+            allow_reward_samples(actor, agent, index, growth * slot.samples)
 
         plan(engine, agent, actor)
         engine.play_greedily(actor, agent, rng)

@@ -10,7 +10,7 @@ import numpy as np
 from attrs import frozen
 
 from rmlang.jit import in_place_kernel, inlined, signed
-from rmlang.learners.actor import Actor, allow_payments, allow_visits, time_of
+from rmlang.learners.actor import Actor, allow_reward_samples, allow_visits, time_of
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 from rmlang.learners.planning_runner import Engine, PlanningRunner, plan
 from rmlang.planning.agent import Agent, is_given
@@ -30,7 +30,7 @@ def tsde(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -
     """Algorithm 1 of Ouyang et al."""
     knowledge, counts, values, status = agent.knowledge, agent.counts, agent.values, actor.status[0]
     can_end = len(knowledge.arrival_class) > knowledge.states
-    status.limits_payments, last_began = True, 1
+    status.has_reward_budgets, last_began = True, 1
     engine.begin_run(actor, agent)
     while not is_over(actor.run):
         # The first stopping rule: an episode is at most one step longer than the last.
@@ -44,7 +44,7 @@ def tsde(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -
                 sample_row(row, counts.cells, given, knowledge.states if can_end else -1, rng)
                 # The second: it ends on the step after which a count has more than doubled.
                 allow_visits(actor, index, row.samples + 1)
-                allow_payments(actor, agent, index, row.samples + 1)
+                allow_reward_samples(actor, agent, index, row.samples + 1)
         mark_all_changed(counts)
         for index in changed_slots(counts):
             noise = agent.rewards.noise[index]

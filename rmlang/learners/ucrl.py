@@ -11,7 +11,7 @@ from attrs import field, frozen
 
 from rmlang.diagnostics import bad_option
 from rmlang.jit import in_place_kernel
-from rmlang.learners.actor import Actor, allow_payments, allow_visits, time_of
+from rmlang.learners.actor import Actor, allow_reward_samples, allow_visits, time_of
 from rmlang.learners.algorithm import Algorithm, Conditions, Runner
 from rmlang.learners.compiling.sets import CompiledSet
 from rmlang.learners.confidence import reward_radius
@@ -26,7 +26,7 @@ from rmlang.simulation.run import is_over
 class Constants(NamedTuple):
     outcomes: int  # O, or Q·O on the product
     row_delta: float  # δ/OA: the chance that one row's set ever fails
-    slot_delta: float
+    slot_delta: float  # the same for the bound on one slot, which is one mean reward
     growth: float
     scale: float
     depends_on_time: bool
@@ -41,7 +41,10 @@ def ucrl_rm(
     bound_row: BoundRow,
     constants: Constants,
 ) -> tuple[int, int]:
-    """Returns a row whose set held no distribution, or else −1, and the time given to the sets."""
+    """One run. It stops early if a user's function gives some row an empty set.
+
+    Returns that row, or else −1, and the time t that the function was last called with.
+    """
     counts, rewards, rounded_time = agent.counts, agent.rewards, 1
     outcomes, row_delta, slot_delta, growth, scale, depends_on_time = constants
     engine.begin_run(actor, agent)
@@ -67,7 +70,7 @@ def ucrl_rm(
                 radius = scale * reward_radius(slot.samples, rewards.noise[index], slot_delta)
                 upper = min(slot.total / slot.samples + radius, rewards.highest)
                 set_reward(agent.values, index, upper)
-            allow_payments(actor, agent, index, growth * slot.samples)
+            allow_reward_samples(actor, agent, index, growth * slot.samples)
 
         plan(engine, agent, actor)  # π_k = EVI(C, 1/√t_k)
         engine.play_greedily(actor, agent, rng)

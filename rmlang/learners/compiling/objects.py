@@ -140,7 +140,7 @@ def compiled_class(cls: type, allocates: bool) -> CompiledClass:
     return _classes[name]
 
 
-def fractions_found() -> int:
+def promoted_attributes() -> int:
     """How many integer attributes have turned out to need floats, over all classes."""
     return sum(len(each.type.floats) for each in list(_classes.values()))
 

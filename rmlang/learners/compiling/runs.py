@@ -9,7 +9,7 @@ from numba import NumbaError
 from rmlang.arrays import Int64s
 from rmlang.jit import Kernel
 from rmlang.learners.compiling.errors import short_compile_errors
-from rmlang.learners.compiling.objects import compiled_copy, fractions_found
+from rmlang.learners.compiling.objects import compiled_copy, promoted_attributes
 from rmlang.learners.protocol import Problem
 from rmlang.learners.step_loop import take_every_step
 from rmlang.simulation.run import Run
@@ -32,8 +32,8 @@ def compile_loop(learner: Any, run: Run, labels: Any, evaluated: Int64s | None) 
     def attempt(allocates: bool) -> bool:
         # Compiling may show that some integer attributes must be floats, and then starts over.
         idle, known = run._replace(clock=run.clock.copy(), checkpoints=run.checkpoints[:0]), -1
-        while known < fractions_found():
-            known = fractions_found()
+        while known < promoted_attributes():
+            known = promoted_attributes()
             with compiled_copy(learner, allocates) as copy:
                 loop_for(kind)(copy, idle, labels, evaluated)
         return allocates
