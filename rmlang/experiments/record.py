@@ -111,13 +111,17 @@ class ExperimentRecord(NamedTuple):
         return [name for name in self.columns if name not in derived]
 
     @property
+    def is_discounted(self) -> bool:
+        return self.settings[0].objective.startswith("discounted")
+
+    @property
     def main_measure(self) -> str:
         """The curve that tables, plots and comparisons lead with.
 
         A discounted episode can lose only so much, however long it takes. So a learner that
-        finishes few episodes has little regret, and only gap regret ranks it fairly.
+        finishes few episodes has little regret. Gap regret charges every step.
         """
-        return "gap_regret" if self.settings[0].objective.startswith("discounted") else "regret"
+        return "gap_regret" if self.is_discounted else "regret"
 
     @property
     def default_plots(self) -> list[str]:

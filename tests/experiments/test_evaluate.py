@@ -157,6 +157,7 @@ def test_a_discounted_experiment_leads_with_gap_regret(tmp_path, monkeypatch):
     assert results.compare("crm", "q").mean < 0
     assert repr(results).splitlines()[2].split()[:4] == ["algorithm", "gap", "regret", "95%"]
     assert "gap regret" in rmlang("table", tmp_path, "--compare", "crm", "q").stdout
+    assert "rank learners by policy value" in rmlang("table", tmp_path).stderr
     assert {path.stem for path in tmp_path.glob("*.svg")} == {"gap_regret", "gain"}
     assert results.plot().axes[0].get_ylabel() == "gap regret"
 
