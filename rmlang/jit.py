@@ -139,10 +139,10 @@ class Callback(Kernel[P, R]):
 
         from rmlang.numba_internals import FunctionPointer
 
-        if self._pointer is None:
-            signature = tuple(map(numba.typeof, examples))
-            loaded = self._load()
-            self._pointer = loaded if is_disabled() else FunctionPointer(loaded, signature)
+        if self._pointer is None and is_disabled():
+            self._pointer = self._load()
+        elif self._pointer is None:
+            self._pointer = FunctionPointer(self._load(), tuple(map(numba.typeof, examples)))
         found: Callable[P, R] = self._pointer
         return found
 

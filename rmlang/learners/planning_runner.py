@@ -78,10 +78,8 @@ class PlanningRunner(Runner):
             is_episodic or conditions.episode_limit or len(self.environment.starts) > 1
         )
         self.status["sure_start"] = RESTARTING if restarts_itself else self.environment.starts[0]
-        self.status["shared"], self.status["has_reward_budgets"] = (
-            shared,
-            conditions.unknown_rewards,
-        )
+        self.status["shared"] = shared
+        self.status["has_reward_budgets"] = conditions.unknown_rewards
         self.status["deadline"], self.status["component"] = NEVER, 0 if communicates else -1
 
     def play(self, run: Run, rng: np.random.Generator) -> None:

@@ -68,7 +68,7 @@ def test_one_large_penalty_does_not_hide_the_small_rewards(penalty, algorithm):
     beyond_penalty = [run["gap_regret"][0] - 3 * penalty for run in runs]
     # Thompson sampling has a slow run now and then. Never telling the arms apart costs 75,000.
     assert np.median(beyond_penalty) < 200
-    assert max(beyond_penalty) < 1000
+    assert max(beyond_penalty) < (1000 if algorithm == "tsde" else 200)
 
 
 def test_rewards_within_the_unit_interval_keep_the_papers_noise():
