@@ -9,7 +9,7 @@ so that a change in numba shows there first.
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -81,6 +81,7 @@ class ObjectType(types.Type):
         self.fields = dict(fields)
         # The tuple is named, or numba would try to unify the functions in it.
         self.values = types.NamedTuple(list(self.fields.values()), _Fields)
+        self.room = _room_for(self.values)
         super().__init__(f"rmlang.{name}{fields}")
 
     def __init_subclass__(cls) -> None:
@@ -91,11 +92,10 @@ class Object:
     """How Python holds such an object. It is empty until a kernel has called `store`."""
 
     def __init__(self, kind: ObjectType) -> None:
-        self._numba_type_, self._memory = kind, np.empty(_room_for(kind.values), np.uint8)
+        self._numba_type_, self._memory = kind, np.empty(kind.room, np.uint8)
         self._address = self._memory.ctypes.data
 
 
-@cache
 def _room_for(kind: Any) -> int:
     """Bytes enough for a value of this type. Its exact size is known only to the compiler."""
     return sum(map(_room_for, kind)) if isinstance(kind, types.BaseTuple) else 1024
@@ -146,7 +146,7 @@ def store(_: Any, kind: ObjectType, values: Any) -> Any:
     """Fill an object from a tuple. A kernel that counts references must `release` it later."""
 
     def emit(context: Any, builder: Any, _: Any, given: Any) -> None:
-        assert context.get_abi_sizeof(given[1].type) <= _room_for(kind.values)
+        assert context.get_abi_sizeof(given[1].type) <= kind.room
         if context.enable_nrt:
             context.nrt.incref(builder, values, given[1])
         builder.store(given[1], builder.bitcast(given[0], given[1].type.as_pointer()))

@@ -47,7 +47,7 @@ def imed(
     counts, rewards, census = agent.counts, agent.rewards, Census(0, 0)
     growth = stretched(growth, len(counts.rows))
     # In a very large world it plans seldom, which costs some regret early on and saves much time.
-    fewest_visits = (len(counts.rows) / 4000) ** 2
+    fewest_visits = (len(counts.rows) / 3000) ** 2
     engine.begin_run(actor, agent)
     while not is_over(actor.run):
         time, census = time_of(actor), renew_if_due(agent, actor, census)
