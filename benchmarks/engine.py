@@ -165,7 +165,7 @@ def _worker(source: Path) -> Iterator[Learn]:
 
 def _least(*timings: Callable[[], float]) -> list[float]:
     """They take turns."""
-    return np.min([[timing() for timing in timings] for _ in range(3)], axis=0).tolist()
+    return np.min([[timing() for timing in timings] for _ in range(5)], axis=0).tolist()
 
 
 def _cpu_seconds(work: Callable[[], object]) -> float:
