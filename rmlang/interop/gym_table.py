@@ -10,6 +10,7 @@ import numpy as np
 from rmlang.diagnostics import error
 from rmlang.files import needs_extra
 from rmlang.interop.gym_labels import Transition
+from rmlang.logic.grouping import grouped
 
 Triple: TypeAlias = tuple[int, int, int]
 
@@ -82,9 +83,7 @@ class Table:
 
     def _before_the_end(self) -> list[Triple]:
         """The steps that an episode can take. The table also has rows for after its end."""
-        leaving: dict[int, list[Triple]] = {}
-        for triple in self.possible:
-            leaving.setdefault(triple[0], []).append(triple)
+        leaving = grouped(self.possible, lambda triple: triple[0])
         starts = np.flatnonzero(self.start > 0).tolist()
         live = [triple for o in starts for triple in leaving.pop(o, [])]
         for triple in live:  # grows as it is read

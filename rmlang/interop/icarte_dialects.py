@@ -5,6 +5,7 @@ from typing import NamedTuple
 from rmlang.diagnostics import error
 from rmlang.interop.icarte_files import Payment, TaskEdge, TaskFile
 from rmlang.ir.formulas import TRUE
+from rmlang.logic.grouping import grouped
 
 
 class Dialect(NamedTuple):
@@ -38,10 +39,7 @@ def dialect_of(task: TaskFile, name: str | None) -> Dialect:
 
 
 def edges_by_source(edges: list[TaskEdge]) -> dict[int, list[TaskEdge]]:
-    leaving: dict[int, list[TaskEdge]] = {}
-    for edge in edges:
-        leaving.setdefault(edge.source, []).append(edge)
-    return leaving
+    return grouped(edges, lambda edge: edge.source)
 
 
 def entered_with_reward_1(edges: list[TaskEdge]) -> set[int]:

@@ -6,7 +6,16 @@ from typing import Literal, NamedTuple
 
 from attrs import evolve
 
-from rmlang.diagnostics import Diagnostic, Note, RmlangError, Span, error, spell_list, spell_names
+from rmlang.diagnostics import (
+    Diagnostic,
+    Note,
+    RmlangError,
+    Span,
+    counted,
+    error,
+    spell_list,
+    spell_names,
+)
 from rmlang.ir.machine import Edge
 from rmlang.ir.spec import ExpectedFigure, Property, Spec, Test, TraceStep
 from rmlang.ir.state_names import covers
@@ -123,9 +132,8 @@ class _Tester:
             return None
         pair = next((spell_names(sorted(labels)[:2]) for labels, _ in trace if labels[1:]), None)
         hint = pair and f"if {pair} never hold together, declare them as `exclusive labels`"
-        steps = "1 step" if len(trace) == 1 else f"{len(trace):,} steps"
         witness = self._trace_text(trace, "a shortest counterexample")
-        cause = f"a trace of {steps} breaks this property"
+        cause = f"a trace of {counted(len(trace), 'step')} breaks this property"
         return Diagnostic("failed-test", cause, claim.span, witness=witness, hint=hint)
 
     def _figure(self, claim: ExpectedFigure) -> Diagnostic | None:

@@ -10,6 +10,7 @@ import numpy as np
 from rmlang import limits
 from rmlang.arrays import Bools, Int64s
 from rmlang.ir.world import Grid
+from rmlang.logic.grouping import grouped
 from rmlang.model.world import World, describe_valuation
 from rmlang.viz.canvas import Canvas, Point
 from rmlang.viz.label_places import label_places
@@ -102,9 +103,8 @@ class Map(Board):
         # A label that can hold on most cells, as the action decides, has no place on the map.
         marks &= exact | (2 * marks.sum(axis=0) <= self.is_open.sum())
         marks &= marks.sum(axis=0) < self.is_open.sum()
-        kinds: dict[tuple[int, ...], list[int]] = {}
-        for square in np.flatnonzero(marks.any(axis=1)).tolist():
-            kinds.setdefault(tuple(np.flatnonzero(marks[square]).tolist()), []).append(square)
+        marked = np.flatnonzero(marks.any(axis=1)).tolist()
+        kinds = grouped(marked, lambda square: tuple(np.flatnonzero(marks[square]).tolist()))
         by_letter = sorted(kinds.items(), key=lambda kind: self.letters[kind[1][0]])
         for index, (labels, squares) in enumerate(by_letter):
             self.hues |= dict.fromkeys(squares, hue(index))
