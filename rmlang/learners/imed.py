@@ -25,7 +25,6 @@ from rmlang.learners.lag import (
     lag_runner,
     make_optimistic,
     renew_if_due,
-    stretched,
 )
 from rmlang.learners.options import Growth, Shared, switch
 from rmlang.learners.planning_runner import Engine, plan
@@ -45,7 +44,6 @@ def imed(
     uses_index: bool,
 ) -> None:
     counts, rewards, census = agent.counts, agent.rewards, Census(0, 0)
-    growth = stretched(growth, len(counts.rows))
     # In a very large world it plans seldom, which costs some regret early on and saves much time.
     fewest_visits = (len(counts.rows) / 3000) ** 2
     engine.begin_run(actor, agent)

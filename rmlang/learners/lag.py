@@ -14,7 +14,7 @@ from rmlang.jit import inlined, signed
 from rmlang.learners.actor import Actor, time_of
 from rmlang.learners.algorithm import Conditions
 from rmlang.learners.options import number
-from rmlang.learners.planning_runner import PlanningRunner
+from rmlang.learners.planning_runner import Engine, PlanningRunner
 from rmlang.planning.agent import Agent
 from rmlang.planning.backups import Backup
 from rmlang.planning.counts import mark_all_changed
@@ -32,21 +32,21 @@ Optimism: TypeAlias = Annotated[
 
 
 def lag_runner(
-    conditions: Conditions, shared: bool, learner: Callable[..., None], *options: float
+    conditions: Conditions,
+    shared: bool,
+    learner: Callable[..., None],
+    growth: float,
+    *options: float,
 ) -> PlanningRunner:
-    def loop(*run: object) -> None:
-        learner(*run, *options)
+    def loop(engine: Engine, agent: Agent, actor: Actor, rng: np.random.Generator) -> None:
+        # A plan takes time in proportion to the rows, so a large world waits up to twice as long.
+        rows = len(agent.counts.rows)
+        learner(engine, agent, actor, rng, growth * (1 + rows / (rows + 1000)), *options)
 
     # These learners lose so little that a plan as coarse as UCRL's would show in their regret.
     return PlanningRunner(
         conditions, loop, CHI_SQUARE_BALL, shared, estimates_rewards=True, coarseness=3
     )
-
-
-@inlined
-def stretched(growth: float, rows: int) -> float:
-    """A plan takes time in proportion to the rows, so a large world waits up to twice as long."""
-    return growth * (1 + rows / (rows + 1000))
 
 
 class Census(NamedTuple):

@@ -22,7 +22,6 @@ from rmlang.learners.lag import (
     lag_runner,
     make_optimistic,
     renew_if_due,
-    stretched,
 )
 from rmlang.learners.options import Growth, Shared, number
 from rmlang.learners.planning_runner import Engine, plan
@@ -43,7 +42,6 @@ def psrl(
     sharpness: float,
 ) -> None:
     counts, rewards, census = agent.counts, agent.rewards, Census(0, 0)
-    growth = stretched(growth, len(counts.rows))
     engine.begin_run(actor, agent)
     while not is_over(actor.run):
         time, census = time_of(actor), renew_if_due(agent, actor, census)
