@@ -169,8 +169,9 @@ def release(_: Any, kind: ObjectType) -> Any:
 class Operation(NamedTuple):
     name: str  # numba's, such as `getitem`, or else `setattr` or `negative_power`
     operands: list[Any]  # their types
-    result: Any  # its type, or the name of the attribute that is set
+    result: Any  # its type
     place: Any
+    attribute: str = ""  # the one that `setattr` sets
 
 
 def inspect_typed_code(inspect: Callable[[Callable[..., Any], Iterator[Operation]], None]) -> None:
@@ -186,7 +187,7 @@ def inspect_typed_code(inspect: Callable[[Callable[..., Any], Iterator[Operation
 def _operations(function: Any, block: Any, type_of: Any) -> Iterator[Operation]:
     for statement in block.find_insts(ir.SetAttr):
         operands = [type_of[statement.target.name], type_of[statement.value.name]]
-        yield Operation("setattr", operands, statement.attr, statement.loc)
+        yield Operation("setattr", operands, types.none, statement.loc, statement.attr)
     for statement in block.find_insts(ir.Assign):
         if isinstance(value := statement.value, ir.Expr):
             name = "negative_power" if _is_negative_power(value, function) else value.op

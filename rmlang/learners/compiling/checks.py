@@ -18,12 +18,12 @@ class Allocates(TypingError):  # type: ignore[misc]
 def check_operations(function: Callable[..., Any], operations: Iterator[Operation]) -> None:
     """It skips all functions but those of learners."""
     allocates = getattr(function, "allocates", None)
-    for name, operands, result, place in () if allocates is None else operations:
+    for name, operands, result, place, attribute in () if allocates is None else operations:
         if name == "setattr":
             if isinstance(operands[0], ObjectType):
-                _check_attribute(operands[0], result, operands[1], place)
-                if not allocates and _is_on_heap(operands[0].fields[result]):
-                    raise Allocates(result)
+                _check_attribute(operands[0], attribute, operands[1], place)
+                if not allocates and _is_on_heap(operands[0].fields[attribute]):
+                    raise Allocates(attribute)
         elif name == "negative_power" and all(isinstance(x, types.Integer) for x in operands):
             # numba would round `n**-1` or `2**-n` to an integer.
             raise refusal("a negative power needs a float, as in 2.0**-n", place)

@@ -1,6 +1,6 @@
 """Passing a large tuple of arrays to kernels by its address.
 
-By value, the agent and the actor are some 500 arguments of every call, which makes short runs slow.
+By value, the agent and the actor are some 500 arguments of every call, which is slow to compile.
 """
 
 from typing import Any, NamedTuple, TypeVar, cast
