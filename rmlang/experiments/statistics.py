@@ -1,7 +1,6 @@
 """Means over runs with Student-t intervals, and quartiles."""
 
 import math
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +31,10 @@ class Sample(NamedTuple):
         units = self.values.mean(axis=1) if len(self.values) > 1 else self.values[0]
         if (count := len(units)) < 2:
             return np.full(units.shape[1:], np.nan)
+        from scipy.special import stdtrit
+
         with np.errstate(invalid="ignore"):
-            width: Floats = t_quantile(count - 1) * units.std(axis=0, ddof=1) / math.sqrt(count)
+            width: Floats = stdtrit(count - 1, 0.975) * units.std(axis=0, ddof=1) / math.sqrt(count)
         return width
 
     @property
@@ -48,20 +49,3 @@ class Sample(NamedTuple):
         if weight:
             found = (1 - weight) * found + weight * runs[int(place) + 1]
         return np.where(np.isnan(runs[-1]), np.nan, found)
-
-
-@cache
-def t_quantile(freedom: int) -> float:
-    """The t with P(|T| ≤ t) = 0.95.
-
-    With t = √freedom·tan θ, θ has a density proportional to cos^(freedom − 1). That is smooth,
-    so Gauss-Legendre quadrature integrates it, and Newton's method rises to the quantile.
-    SciPy has this function, but importing it would add a tenth to a short `rmlang learn`.
-    """
-    nodes, weights = np.polynomial.legendre.leggauss(24)
-    scale = math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.pi**0.5
-    angle = 0.0
-    for _ in range(12):
-        mass = scale * angle * float(weights @ np.cos(angle * (nodes + 1) / 2) ** (freedom - 1))
-        angle += (0.95 - mass) / (2 * scale * math.cos(angle) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(angle)

@@ -7,7 +7,6 @@ from scipy import stats
 import rmlang
 from rmlang.experiments.runs import busy_seconds
 from rmlang.experiments.sizes import checkpoints
-from rmlang.experiments.statistics import t_quantile
 from rmlang.experiments.threads import thread_count
 from rmlang.limits import GIB
 from tests.experiments.support import TINY, learn_json, regrets
@@ -33,11 +32,6 @@ class EveryThirdIsBad:
 
     def observe(self, step):
         self.time += 1
-
-
-@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 9, 30, 199, 5_000, 400_000])
-def test_the_t_quantile_is_scipys(freedom):
-    assert t_quantile(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-8)
 
 
 def test_regret_and_gain_follow_their_definitions_at_every_checkpoint():
