@@ -53,7 +53,7 @@ class _Commands(click.Group):
 
         # Searching what imports create for garbage, as they run and again at exit, finds none,
         # and takes a tenth of a short command's time.
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
         try:
             return super().invoke(ctx)
