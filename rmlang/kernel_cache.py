@@ -23,20 +23,26 @@ from rmlang.version import __version__
 
 R = TypeVar("R")
 
+_ROOT = Path(__file__).parents[1]
 _IMPORT = re.compile(r"^from ([\w.]+) import ", re.MULTILINE)
 _COMPILING = "Compiling the kernels that this needs. They are kept; `rmlang precompile` does all."
 _NOT_KEPT = "Kernels are compiled every time until RMLANG_CACHE names a writable folder with room."
+# numba takes the folder from a global setting.
+_one_folder_at_a_time = threading.RLock()
 
 
 def use_cache(dispatcher: Any, uses: Sequence[Any] | None) -> None:
     """Have it compile off the main thread, and cache the code unless `uses` is None."""
-    from rmlang.numba_internals import quick_loading, wrap_compiling
+    from rmlang.numba_internals import wrap_compiling
 
     def load_or_compile(compile_plainly: Callable[[Any], Any], signature: Any) -> Any:
         if uses is None:
             return compile_plainly(signature)
-        with quick_loading(lambda: announce(dispatcher.py_func)):
-            folder = _enable_cache(dispatcher, _folder(dispatcher, signature, uses))
+        with _one_folder_at_a_time:
+            folder = _folder(dispatcher, signature, uses)
+            if not _has_code(folder):
+                announce(dispatcher.py_func)
+            folder = _enable_cache(dispatcher, folder)
             # A damaged file fails to load, and after that a full disk can fail to save. Compiled
             # code stays in memory even so, where the next attempt finds it.
             for _ in range(2 if folder else 0):
@@ -46,6 +52,7 @@ def use_cache(dispatcher: Any, uses: Sequence[Any] | None) -> None:
                     if type(fault).__module__.startswith(("numba", "rmlang")):
                         raise  # The code is at fault, and not the cache.
                     shutil.rmtree(str(folder), ignore_errors=True)
+                    announce(dispatcher.py_func)
                     if isinstance(fault, OSError):
                         _say_once(_NOT_KEPT)
             return compile_plainly(signature)
@@ -56,7 +63,11 @@ def use_cache(dispatcher: Any, uses: Sequence[Any] | None) -> None:
 def is_cached(dispatcher: Any, signature: Any) -> bool:
     """With no folder to cache in, nothing is left to add either."""
     folder = _folder(dispatcher, signature, ())
-    return folder is None or any(folder.iterdir())
+    return folder is None or _has_code(folder)
+
+
+def _has_code(folder: Path | None) -> bool:
+    return folder is not None and any(path.is_file() for path in folder.rglob("*"))
 
 
 def announce(function: Callable[..., Any]) -> None:
@@ -118,17 +129,29 @@ def _enable_cache(dispatcher: Any, folder: Path | None) -> Path | None:
 
 @cache
 def _digest(file: Path) -> str:
-    files, digest = [file], hashlib.sha256()
-    for path in files:  # The list grows as imports are found.
-        text = path.read_text(encoding="utf-8")
-        digest.update(text.encode())
-        for module in _IMPORT.findall(text):
-            root = Path(__file__).parents[1] if module.startswith("rmlang.") else path.parent
-            place = root / module.replace(".", "/")
-            # An import from a package may name any of its modules.
-            found = [place.with_suffix(".py"), *sorted(place.glob("*.py"))]
-            files += [new for new in found if new not in files and new.is_file()]
-    return digest.hexdigest()[:16]
+    """Of a file, and of all that it imports from the package or from its own folder."""
+    texts, waiting = {}, [file]
+    for path in waiting:  # The list grows as imports are found.
+        if path not in texts:
+            texts[path], imported = _text_and_imports(path)
+            waiting += imported
+    return hashlib.sha256("".join(texts.values()).encode()).hexdigest()
+
+
+@cache
+def _text_and_imports(path: Path) -> tuple[str, list[Path]]:
+    text, found = path.read_text(encoding="utf-8"), []
+    for module in _IMPORT.findall(text):
+        found += _files_of(_ROOT if module.startswith("rmlang.") else path.parent, module)
+    return text, found
+
+
+@cache
+def _files_of(root: Path, module: str) -> list[Path]:
+    """An import from a package may name any of its modules."""
+    place = root / module.replace(".", "/")
+    files = place.with_suffix(".py"), *sorted(place.glob("*.py"))
+    return [file for file in files if file.is_file()]
 
 
 @cache

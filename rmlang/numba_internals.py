@@ -8,21 +8,19 @@ so that a change in numba shows there first.
 
 import operator
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import wraps
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from llvmlite import ir as llvm
 from numba import extending, types
-from numba.core import cgutils, compiler_lock, event, ir, registry, rewrites
-from numba.core.runtime.nrt import rtsys
+from numba.core import cgutils, ir, rewrites
 from numba.core.typing.templates import AttributeTemplate
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
-# Compiling, and loading from the cache.
+# Compiling.
 
 
 def reference_counts(are_kept: bool) -> dict[str, Any]:
@@ -34,27 +32,6 @@ def wrap_compiling(dispatcher: Any, wrapper: Callable[[Callable[[Any], Any], Any
     """For each new signature, call `wrapper(compile, signature)` in place of `compile`."""
     compile_plainly = dispatcher.compile
     dispatcher.compile = lambda signature: wrapper(compile_plainly, signature)
-
-
-@contextmanager
-def quick_loading(on_compiling: Callable[[], None]) -> Iterator[None]:
-    """Load from the cache without importing numba's compiler, unless there is code to compile."""
-    context = registry.cpu_target.target_context
-
-    class Listener(event.Listener):
-        def on_start(self, event: Any) -> None:
-            vars(context).pop("refresh", None)
-            on_compiling()
-
-        def on_end(self, event: Any) -> None:
-            pass
-
-    with compiler_lock.global_compiler_lock, event.install_listener("numba:compile", Listener()):
-        context.refresh = lambda: rtsys.initialize(context)
-        try:
-            yield
-        finally:
-            vars(context).pop("refresh", None)
 
 
 class FunctionPointer:

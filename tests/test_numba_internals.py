@@ -1,6 +1,5 @@
 """Each use of numba's internals, alone. If one fails after an upgrade, numba has changed there."""
 
-import subprocess
 import sys
 
 import numba
@@ -25,26 +24,6 @@ def test_a_dispatcher_asks_its_wrapper_for_each_new_signature():
     internals.wrap_compiling(double, lambda compile, types: asked.append(types) or compile(types))
     assert [double(1), double(2), double(0.25)] == [2, 4, 0.5]
     assert asked == [(numba.int64,), (numba.float64,)]
-
-
-LOAD = """
-import sys, numba
-from rmlang.numba_internals import quick_loading
-
-@numba.njit(cache=True)
-def double(x):
-    return 2 * x
-
-with quick_loading(lambda: print("compiling")):
-    print(double(2), "numba.np.arraymath" in sys.modules)
-"""
-
-
-def test_cached_code_loads_without_the_compiler(tmp_path):
-    (tmp_path / "load.py").write_text(LOAD)
-    command = [sys.executable, tmp_path / "load.py"]
-    outputs = [subprocess.check_output(command, text=True) for _ in range(2)]
-    assert outputs == ["compiling\n4 True\n", "4 False\n"]
 
 
 def test_a_kernel_is_compiled_once_for_all_function_pointers():
