@@ -65,7 +65,7 @@ class Results:
     ) -> Difference:
         """The first algorithm's final figure less the second's, paired by run.
 
-        The measure is by default `regret`, or `gap_regret` under a discount.
+        The measure is by default the one that the table leads with.
         Among several settings, choose one by its index or by its values, as in `{"N": 12}`.
         """
         measure = measure or self._curves.record.main_measure
@@ -142,9 +142,10 @@ class Results:
         each_run: bool = False,
         axes: "Axes | None" = None,
     ) -> "Figure":
-        """Draw `regret`, `gain`, `gap_regret`, `policy_value` or `sweep`, on `axes` if given.
+        """Draw a plot, on `axes` if given.
 
-        The kind is by default `regret`, or `gap_regret` under a discount.
+        The kind is `regret`, `regret_per_episode`, `gap_regret`, `gain`, `policy_value` or `sweep`,
+        and by default the one that the table leads with.
         `band` is "interval" or "none" around the mean, or "quartiles" around the median.
         The figure is also saved to `path`, if one is given: a PDF, SVG or PNG.
         """

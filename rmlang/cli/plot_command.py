@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rmlang.experiments.curves import Curves
     from rmlang.viz.rendering import Drawing
 
-_KINDS = ("regret", "gain", "gap_regret", "policy_value", "sweep", "policy")
+_KINDS = ("regret", "regret_per_episode", "gain", "gap_regret", "policy_value", "sweep", "policy")
 
 
 @click.command()

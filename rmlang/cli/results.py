@@ -15,11 +15,6 @@ from rmlang.diagnostics import bad_option
 if TYPE_CHECKING:
     from rmlang.experiments.curves import Curves
 
-_DISCOUNTED_NOTE = (
-    "note: under a discount, mistakes far from a reward cost little, so a learner that never gets "
-    "near one can have low regret; rank learners by policy value (--evaluate) or reward/step"
-)
-
 folder_argument = click.argument(
     "folder", metavar="DIR", type=click.Path(path_type=Path, readable=False)
 )
@@ -63,5 +58,3 @@ def show_results(curves: "Curves", form: str) -> None:
             table = results_table(curves)
         click.echo(f"{headline(curves)}\n")
         show_table(table)
-        if curves.record.is_discounted:
-            click.echo(f"\n{_DISCOUNTED_NOTE}", err=True)

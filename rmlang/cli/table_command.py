@@ -16,8 +16,9 @@ from rmlang.diagnostics import bad_option
     help="Print the paired difference of two algorithms: A less B.",
 )  # fmt: skip
 @click.option(
-    "--measure", type=click.Choice(["regret", "gap_regret", "reward", "policy_value"]),
-    help="What --compare compares.  [default: regret, or gap_regret under a discount]",
+    "--measure",
+    type=click.Choice(["regret", "regret_per_episode", "gap_regret", "reward", "policy_value"]),
+    help="What --compare compares.  [default: the figure that the table leads with]",
 )  # fmt: skip
 @table_options
 def command(

@@ -182,6 +182,7 @@ def _setting(
         learners=configurations,
         given=list(model.spec.overrides) if model.spec else [],
         connectivity=connectivity,
+        restarts=task.product.restarts or bool(options.episode_limit),
         observations=task.world.observation_count,
         actions=len(task.world.actions),
         machine_states=len(task.machine.states),

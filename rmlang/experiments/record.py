@@ -49,6 +49,7 @@ class Setting(NamedTuple):
     learners: list[Configuration] | None = None
     given: list[str] | None = None  # the params that the user set
     model: int | None = None  # its index in `ExperimentRecord.models`
+    restarts: bool | None = None  # whether a final state or the episode limit can end an episode
 
     @property
     def optimal_value(self) -> float:
@@ -101,7 +102,8 @@ class ExperimentRecord(NamedTuple):
     @property
     def columns(self) -> list[str]:
         """The curves, in the order of their table."""
-        usual = ["reward", "regret", "gap_regret", "empirical_gain", "episodes"]
+        per_episode = ["regret_per_episode"] * (self.main_measure == "regret_per_episode")
+        usual = ["reward", "regret", *per_episode, "gap_regret", "empirical_gain", "episodes"]
         return usual + ["policy_value"] * self.options.evaluate
 
     @property
@@ -111,17 +113,15 @@ class ExperimentRecord(NamedTuple):
         return [name for name in self.columns if name not in derived]
 
     @property
-    def is_discounted(self) -> bool:
-        return self.settings[0].objective.startswith("discounted")
-
-    @property
     def main_measure(self) -> str:
         """The curve that tables, plots and comparisons lead with.
 
-        A discounted episode can lose only so much, however long it takes. So a learner that
-        finishes few episodes has little regret. Gap regret charges every step.
+        A sum over episodes would favour a learner that finishes few of them. If a run is one
+        discounted episode, its regret sees only the first steps, and gap regret sees them all.
         """
-        return "gap_regret" if self.is_discounted else "regret"
+        if self.is_episodic and all(setting.restarts for setting in self.settings):
+            return "regret_per_episode"
+        return "gap_regret" if self.settings[0].objective.startswith("discounted") else "regret"
 
     @property
     def default_plots(self) -> list[str]:

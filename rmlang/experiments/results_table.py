@@ -59,7 +59,7 @@ def optimum_name(record: ExperimentRecord) -> str:
 
 
 def measure_name(measure: str) -> str:
-    return measure.replace("_", " ")
+    return measure.replace("_per_", "/").replace("_", " ")
 
 
 def _optimum_text(value: float) -> str:
@@ -71,7 +71,7 @@ def results_table(curves: Curves, sparklines: bool = False, for_paper: bool = Fa
 
     `sparklines` sketches the gap regret. `for_paper` gives full names, and no running times.
     """
-    record, groups = curves.record, curves.groups()
+    record, groups, leading = curves.record, curves.groups(), curves.record.main_measure
     finals = {name: curves.final(name) for name in record.columns}
     algorithms = range(len(record.algorithms))
     everyone = [(group, a) for group in groups for a in algorithms]
@@ -85,14 +85,15 @@ def results_table(curves: Curves, sparklines: bool = False, for_paper: bool = Fa
         yield from _place_cells(curves, group)
         if curves.axes:
             yield _Cell(optimum_name(record), _optimum_text(curves.optimum(group)))
-        algorithm, main = record.algorithms[a], sample[record.main_measure]
+        algorithm, main = record.algorithms[a], sample[leading]
         yield _Cell("algorithm", algorithm.title if for_paper else algorithm.name, "l")
-        yield from _mean_cells(record.main_measure, float(main.mean), float(main.half_width))
+        yield from _mean_cells(leading, float(main.mean), float(main.half_width))
         if is_uneven:
             yield _Cell("median", _rounded(float(main.median)))
             yield _Cell("worst", _rounded(main.runs.max()))
-        other = "gap_regret" if record.main_measure == "regret" else "regret"
-        yield _Cell(measure_name(other), _rounded(float(sample[other].mean)))
+        for other in "regret", "gap_regret":
+            if other != leading:
+                yield _Cell(measure_name(other), _rounded(float(sample[other].mean)))
         gains = finals["empirical_gain"][group.settings].mean(axis=(0, 2))
         size = max(np.abs(gains).max(), 0 if record.is_episodic else abs(curves.optimum(group)))
         name = "reward/step" if record.is_episodic else "gain"

@@ -90,6 +90,9 @@ def _figures(samples: dict[str, Sample]) -> dict[str, Any]:
         "empirical_gain": float(samples["empirical_gain"].mean),
         "episodes": finite(samples["episodes"].mean),
     }
+    if per_episode := samples.get("regret_per_episode"):
+        figures["regret_per_episode"] = float(per_episode.mean)
+        figures["regret_per_episode_ci95"] = finite(per_episode.half_width)
     if value := samples.get("policy_value"):
         figures["policy_value"] = finite(value.mean)
         figures["policy_value_ci95"] = finite(value.half_width)

@@ -92,7 +92,7 @@ class Runner(ABC):
         self.play(run, np.random.default_rng(int.from_bytes(digest[8:])))
         measures = dict(zip(TOTALS, run.totals.T, strict=True))
         if not self.scoring.is_episodic:
-            del measures["regret"]  # It follows from the reward.
+            del measures["regret"], measures["regret_per_episode"]  # The reward gives the regret.
         if self.conditions.evaluate and not run.signals[STOP]:
             measures |= evaluate_policies(self.conditions.task, self.conditions.objective, run)
         return measures

@@ -30,6 +30,11 @@ class Product:
         return cls(states, start, rows, reward)
 
     @property
+    def restarts(self) -> bool:
+        """Whether some step enters a final state."""
+        return len(self.all_rewards) > len(self.states)
+
+    @property
     def reward(self) -> Floats:
         """[S, A], the mean"""
         return self.all_rewards[: len(self.states)]

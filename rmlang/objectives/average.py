@@ -81,7 +81,7 @@ def require_no_guess(task: Task, solution: gain.Solution) -> None:
     It is then most likely a shortest-path task, which average reward gives no reason to finish.
     """
     product, machine = task.product, task.machine
-    if solution.gain >= 0 or len(product.all_rewards) == len(product.states):
+    if solution.gain >= 0 or not product.restarts:
         return
     mdp = episodic_mdp(product)
     staying = best_staying(mdp, repeatable(mdp))

@@ -21,10 +21,11 @@ CLOCK = record_type(
     gap_regret="f8",
     shortfall="f8",  # the optimal values of the episodes begun, less their returns so far
     weight="f8",  # of the next reward in its episode's return
+    begun="i8",  # episodes
     plans="i8",
 )
 # The columns of `Run.totals`.
-TOTALS = ("reward", "gap_regret", "regret", "episodes")
+TOTALS = ("reward", "gap_regret", "regret", "regret_per_episode", "episodes")
 # A run writes its time to the first of its `signals`. Another thread ends it by setting the second.
 STEPS_DONE, STOP = range(2)
 
@@ -94,7 +95,7 @@ def start_episode(run: Run) -> None:
     )
     clock.truncation = clock.time + run.scoring.episode_limit
     clock.shortfall += run.scoring.values[clock.state]
-    clock.weight = 1.0
+    clock.weight, clock.begun = 1.0, clock.begun + 1
 
 
 @inlined
@@ -108,8 +109,11 @@ def add_to_return(clock: Record, mean_reward: float, discount: float) -> None:
 def record_checkpoint(run: Run) -> None:
     """The episode under way is credited with the optimal value of the state that it is in."""
     clock, scoring = run.clock[0], run.scoring
+    regret = clock.shortfall - clock.weight * scoring.values[clock.state]
+    is_yet_to_step = clock.truncation == clock.time + scoring.episode_limit
     run.totals[clock.checkpoint, 0] = clock.reward + clock.time * scoring.offset
     run.totals[clock.checkpoint, 1] = clock.gap_regret
-    run.totals[clock.checkpoint, 2] = clock.shortfall - clock.weight * scoring.values[clock.state]
-    run.totals[clock.checkpoint, 3] = clock.plans
+    run.totals[clock.checkpoint, 2] = regret
+    run.totals[clock.checkpoint, 3] = regret / max(1, clock.begun - is_yet_to_step)
+    run.totals[clock.checkpoint, 4] = clock.plans
     clock.checkpoint += 1

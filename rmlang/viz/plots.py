@@ -19,7 +19,7 @@ from rmlang.experiments.results_table import objective_name
 from rmlang.files import write_atomically
 from rmlang.viz.plots_panel import PLAIN, PlotContent, draw_panel, has_optimum
 
-_KINDS = ("regret", "gap_regret", "gain", "policy_value", "sweep")
+_KINDS = ("regret", "regret_per_episode", "gap_regret", "gain", "policy_value", "sweep")
 _BANDS = {
     "interval": "mean of {}, 95% interval",
     "quartiles": "median and quartiles of {}",
@@ -59,6 +59,8 @@ def plot(
         raise bad_option(f"a band is one of {', '.join(_BANDS)}, not {band!r}")
     if kind == "sweep" and not curves.record.swept:
         raise bad_option("this experiment has no sweep to plot")
+    if kind == "regret_per_episode" and kind not in curves.record.columns:
+        raise bad_option("regret per episode needs `discounted` or `total`, and episodes that end")
     if kind == "policy_value":
         curves.require_policies()
     chosen = [curves.algorithm_index(name) for name in algorithms or curves.record.names]

@@ -141,7 +141,7 @@ def _step_axis(axes: Axes, plot: PlotContent) -> tuple[Floats, slice]:
     axes.set_xlim(0, steps[-1])
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=True))
     axes.xaxis.set_major_formatter(EngFormatter(sep=""))
-    if plot.kind != "gain" and not plot.log_y:
+    if plot.kind not in ("gain", "regret_per_episode") and not plot.log_y:
         return steps, slice(None)
     # Earlier checkpoints have no width here, and their noise would set the range of the y axis.
     shown = slice(int(np.searchsorted(steps, steps[-1] / 100)), None)

@@ -54,7 +54,7 @@ def product_graph(task: Task) -> Drawing:
             *_reward_lines(product.reward[state], world.actions),
         ]
         graph.node(state, lines, hue(q), group=f"q{q}")
-    if (product.successor == len(product.states)).any():
+    if product.restarts:
         graph.node(len(product.states), [Line("restart")], GREY, peripheries="2")
     _add_arrows(graph, product, world.actions, lambda step: "")
     by_observation = np.argsort(product.states % world.observation_count, kind="stable")

@@ -147,25 +147,94 @@ def test_the_totals_on_office_are_those_of_the_authors_code():
         assert figures["empirical_gain"] * 1e5 == pytest.approx(totals[name], rel=0.1)
 
 
-def test_a_discounted_experiment_leads_with_gap_regret(tmp_path, monkeypatch):
-    monkeypatch.setattr("rmlang.viz.plot_files.PLOT_FORMATS", ("svg",))
-    options = {"objective": "discounted 0.9", "steps": 20_000, "runs": 3}
-    results = api.learn("office", ["q", "crm"], **options, output=tmp_path)
-    # Q-learning finishes few episodes, so regret alone would call it the better learner.
-    assert results.compare("crm", "q", "regret").mean > 0
-    assert results.compare("crm", "q") == results.compare("crm", "q", "gap_regret")
-    assert results.compare("crm", "q").mean < 0
-    assert repr(results).splitlines()[2].split()[:4] == ["algorithm", "gap", "regret", "95%"]
-    assert "gap regret" in rmlang("table", tmp_path, "--compare", "crm", "q").stdout
-    assert "rank learners by policy value" in rmlang("table", tmp_path).stderr
-    assert {path.stem for path in tmp_path.glob("*.svg")} == {"gap_regret", "gain"}
-    assert results.plot().axes[0].get_ylabel() == "gap regret"
+@pytest.mark.parametrize(
+    ("spec", "objective", "better", "worse"),
+    [
+        ("office", "discounted 0.9", "crm", "q"),
+        ("office_both", "discounted 0.9", "crm", "random"),
+        ("office_both", "total", "hrm", "q"),
+        ("riverswim", "discounted 0.9", "crm", "random"),
+    ],
+)
+def test_a_comparison_prefers_the_learner_whose_policies_are_better(spec, objective, better, worse):
+    options = {"objective": objective, "steps": 50_000, "runs": 3, "evaluate": True}
+    results = api.learn(spec, [better, worse], **options)
+    table = results.to_table()
+    values = [table["policy_value"][table["algorithm"] == name].mean() for name in (better, worse)]
+    assert values[0] > values[1]
+    assert results.compare(better, worse).mean < 0
 
-    swept = api.learn("office", "q", **options, sweep={"q.epsilon": [0.1, 0.5]})
+
+CHAIN = """
+world Chain {
+  var x: 0..3 = 0
+  actions stay_put, go
+  on go { x' = min(x + 1, 3) }
+  on stay_put { stay }
+  label end = x' == 3
+}
+machine Finish { states going; final done; going -> done on end reward 1 }
+"""
+
+
+class WaitsOnce:
+    """Its episodes take four steps, where three would do."""
+
+    def __init__(self, problem, rng):
+        self.time = 0
+
+    def act(self, machine_state, observation):
+        return int(self.time % 4 > 0)
+
+    def observe(self, step):
+        self.time += 1
+
+
+def test_regret_per_episode_is_the_optimal_value_less_the_mean_return():
+    model = api.loads(CHAIN, objective="discounted 0.5").compile()
+    table = model.learn(WaitsOnce, steps=100, runs=1).to_table()
+    # An episode has lost all that it will lose once it has waited.
+    assert table["regret_per_episode"] == pytest.approx(np.full(100, 0.5**2 - 0.5**3))
+
+
+@pytest.mark.parametrize("algorithm", ["l1", "q"])
+def test_episodes_that_are_cut_count_too(algorithm):
+    model = api.loads(CHAIN, objective="total").compile()
+    table = model.learn(algorithm, steps=100, runs=1, episode_limit=2).to_table()
+    is_cut = table["step"] % 2 == 0
+    assert table["regret"][is_cut].tolist() == list(range(1, 51))
+    assert table["regret_per_episode"][is_cut].tolist() == [1] * 50
+
+
+@pytest.mark.parametrize(
+    ("spec", "limit", "measure", "name"),
+    [
+        ("office", None, "regret_per_episode", "regret/episode"),
+        ("riverswim", 50, "regret_per_episode", "regret/episode"),
+        ("riverswim", None, "gap_regret", "gap regret"),
+    ],
+)
+def test_one_measure_leads_tables_and_plots(spec, limit, measure, name, tmp_path, monkeypatch):
+    monkeypatch.setattr("rmlang.viz.plot_files.PLOT_FORMATS", ("svg",))
+    options = {"objective": "discounted 0.9", "steps": 2000, "runs": 3, "episode_limit": limit}
+    results = api.learn(spec, ["q", "crm"], **options, output=tmp_path)
+    assert api.Results.load(tmp_path).compare("crm", "q") == results.compare("crm", "q", measure)
+    assert " ".join(repr(results).splitlines()[2].split()).startswith(f"algorithm {name} 95%")
+    assert name in rmlang("table", tmp_path, "--compare", "crm", "q").stdout
+    assert {path.stem for path in tmp_path.glob("*.svg")} == {measure, "gain"}
+    assert results.plot().axes[0].get_ylabel() == name
+
+    swept = api.learn(spec, "q", **options, sweep={"q.epsilon": [0.1, 0.5]})
     (axes,) = swept.plot("sweep").axes
-    finals = [setting["results"]["q"]["gap_regret"] for setting in swept.summary()["settings"]]
-    assert axes.get_ylabel() == "final gap regret"
+    finals = [setting["results"]["q"][measure] for setting in swept.summary()["settings"]]
+    assert axes.get_ylabel() == f"final {name}"
     assert axes.lines[0].get_ydata().tolist() == pytest.approx(finals)
+
+
+def test_a_run_that_never_restarts_has_no_regret_per_episode():
+    results = api.learn("riverswim", "q", objective="discounted 0.9", steps=10, runs=1)
+    with pytest.raises(api.RmlangError, match="episodes that end"):
+        results.plot("regret_per_episode")
 
 
 def test_evaluation_is_warmed_up_before_a_python_learner_runs(monkeypatch):
