@@ -155,6 +155,13 @@ def test_an_edited_global_takes_effect(monkeypatch):
     assert gap_regrets(RIVER, kind) != right == gap_regrets(RIVER, Base)
 
 
+@pytest.mark.parametrize("text", [np.bytes_, np.str_])
+def test_an_attribute_may_be_numpys_text(text):
+    kind = with_act(lambda self, q, o: len(self.TEXT) == 3000)
+    kind.TEXT = text("a" * 3000)
+    assert gap_regrets(RIVER, kind) == gap_regrets(RIVER, with_act(lambda self, q, o: 1))
+
+
 def widens_a_pair(self, q, o):
     self.pair = self.pair[0] + 0.5, 0
     return 1

@@ -113,6 +113,8 @@ class Copies:
             table = numba.typed.Dict()
             table.update({key: self.held(item) for key, item in value.items()})
             return table
+        if isinstance(value, np.character):  # numba takes only Python's own text and bytes.
+            return value.item()
         if isinstance(value, np.random.Generator):
             value = Random((value,))
         cls = type(value)
