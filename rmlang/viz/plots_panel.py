@@ -12,7 +12,7 @@ from rmlang.experiments.record import ExperimentRecord
 from rmlang.experiments.results_table import measure_name, optimum_name
 from rmlang.experiments.statistics import Sample
 from rmlang.experiments.text import param_text
-from rmlang.viz.plots_style import line_styles
+from rmlang.viz.plots_style import THIN_MARKERS, line_styles
 
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 # Values that lie so many times further from zero than the optimum would flatten all the others.
@@ -69,8 +69,9 @@ def draw_panel(axes: Axes, plot: PlotContent, groups: list[Group]) -> None:
     for rank, (a, (centre, band, runs)) in enumerate(zip(plot.algorithms, series, strict=True)):
         # Staggered, so that the markers of curves that coincide stay apart.
         every = None if plot.kind == "sweep" else (0.2 * (rank + 1) / len(plot.algorithms), 0.2)
+        size = 8 if styles[a].marker in THIN_MARKERS else 4
         axes.plot(
-            x, centre[0], label=f" {record.algorithms[a].title}", linewidth=1.5, markersize=4,
+            x, centre[0], label=f" {record.algorithms[a].title}", linewidth=1.5, markersize=size,
             markevery=every if len(x) > 1 and np.isfinite(centre).all() else None,
             **styles[a]._asdict(),
         )  # fmt: skip

@@ -40,6 +40,7 @@ _OTHER_COLOURS = (
     "#D633D6", "#004D40", "#B8860B", "#3355FF", "#6A1B9A",
 )  # fmt: skip
 _OTHER_MARKERS = ("*", "p", "d", "H", "8", "1", "2")
+THIN_MARKERS = ("*", "1", "2")  # These are lost in the line unless they are drawn larger.
 _FAR_ENOUGH = 0.45  # between two colours, where black and white are 3 apart
 
 
