@@ -1,10 +1,12 @@
 """Places in source text, and messages about them as data."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
-from typing import Any, Literal
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Literal, TypeVar
 
 from attrs import evolve, field, frozen
+
+T = TypeVar("T")
 
 BAD_OPTION = "bad-option"
 _LINE_WIDTH = 120
@@ -126,14 +128,10 @@ def _visible(text: str) -> str:
     )
 
 
-def _width(text: str) -> int:
-    """How many columns of a terminal a text takes."""
-    shown = [c for c in text if unicodedata.category(c) not in ("Mn", "Me")]
-    return len(shown) + sum(unicodedata.east_asian_width(c) in "WF" for c in shown)
-
-
 def _excerpt(span: Span) -> tuple[str, int, int]:
     """The first line of a span, cut if long, with the column and the width to underline."""
+    from rich.cells import cell_len
+
     text = span.source.text
     line_start = span.start - span.column + 1
     line_end = text.find("\n", span.start)
@@ -144,8 +142,8 @@ def _excerpt(span: Span) -> tuple[str, int, int]:
     def up_to(position: int) -> str:
         return ("..." * (start > line_start) + _visible(text[start:position])).expandtabs(4)
 
-    column = _width(up_to(span.start))
-    width = _width(up_to(min(span.end, end))) - column
+    column = cell_len(up_to(span.start))
+    width = cell_len(up_to(min(span.end, end))) - column
     return up_to(end) + "..." * (end < line_end), column, max(width, 1)
 
 
@@ -207,6 +205,12 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def without_middle(steps: Sequence[T], most: int, gap: Callable[[int], T]) -> list[T]:
+    """The two ends of a long path or trace, around `gap(how many are left out)`."""
+    half, hidden = most // 2, len(steps) - most
+    return [*steps[:half], gap(hidden), *steps[-half:]] if hidden > 1 else list(steps)
 
 
 def spell_list(items: Sequence[str], conjunction: str = "and", most: int = 8) -> str:

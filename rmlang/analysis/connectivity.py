@@ -9,7 +9,7 @@ from rmlang.analysis.gain import IMPRECISE, PRECISION, Solution, gain_text, impr
 from rmlang.analysis.graphs import UNREACHED, approach, closed_classes
 from rmlang.analysis.mdp import Mdp, product_mdp
 from rmlang.arrays import Bools, Floats, Int32s
-from rmlang.diagnostics import Diagnostic, Span, error
+from rmlang.diagnostics import Diagnostic, Span, error, without_middle
 from rmlang.model.rows import owners
 from rmlang.model.task import Task
 
@@ -115,9 +115,7 @@ def path_into(task: Task, mdp: Mdp, trap: Bools) -> tuple[str, int]:
 
 def path_text(heading: str, steps: list[str]) -> str:
     """A line for each step, or for those at the two ends of a long path."""
-    if len(steps) > _STEPS_SHOWN + 1:
-        half = _STEPS_SHOWN // 2
-        steps = [*steps[:half], f"... {len(steps) - _STEPS_SHOWN:,} more steps", *steps[-half:]]
+    steps = without_middle(steps, _STEPS_SHOWN, "... {:,} more steps".format)
     return "\n  ".join([heading, *steps])
 
 

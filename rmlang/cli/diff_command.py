@@ -10,7 +10,7 @@ from attrs import evolve
 from rmlang.cli.model_warnings import showing_model_warnings
 from rmlang.cli.options import assignments_option, json_option
 from rmlang.cli.printing import show_diagnostics, show_json, show_table
-from rmlang.diagnostics import Diagnostic, RmlangError, error
+from rmlang.diagnostics import Diagnostic, RmlangError, error, without_middle
 from rmlang.interop.icarte_dialects import DIALECTS
 from rmlang.tables import Table
 
@@ -97,9 +97,7 @@ def _show(found: "Difference", first: str, second: str) -> None:
     for steps in found.first, found.second:
         for row, step in zip(rows, steps, strict=True):
             row += step.next_state + " (final)" * step.final, step.reward
-    if len(rows) > _MOST_STEPS_SHOWN + 1:
-        half = _MOST_STEPS_SHOWN // 2
-        rows[half:-half] = [["...", "", "", "", "", ""]]
+    rows = without_middle(rows, _MOST_STEPS_SHOWN, lambda _: ["...", "", "", "", "", ""])
     click.echo(f"{first} and {second} differ. A shortest trace:\n")
     show_table(Table(["step", "labels", first, "reward", second, "reward"], rows, "rllrlr"))
     click.echo(f"\n{found}")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
+from rmlang.diagnostics import without_middle
 from rmlang.ir.expressions import Constant
 from rmlang.ir.formulas import TRUE, Connective, Formula, Holds
 from rmlang.ir.machine import Edge, Machine, Rank, Reward
@@ -34,10 +35,7 @@ def step_text(labels: Iterable[str], target: str) -> str:
 
 def trace_text(title: str, start: str, steps: Sequence[str]) -> str:
     """A witness, without the middle of a long trace."""
-    lines = list(steps)
-    if (hidden := len(lines) - _MOST_STEPS_SHOWN) > 1:
-        half = _MOST_STEPS_SHOWN // 2
-        lines[half:-half] = [f"# {hidden:,} more steps"]
+    lines = without_middle(steps, _MOST_STEPS_SHOWN, "# {:,} more steps".format)
     return "\n".join([f"{title}, from `{start}`:", *lines])
 
 

@@ -7,8 +7,8 @@ from attrs import frozen
 
 from rmlang.arrays import Bools, Floats, Int32s, Int64s
 from rmlang.diagnostics import Span
-from rmlang.ir.expressions import Enum
 from rmlang.ir.world import Grid, Variable
+from rmlang.logic.expression_text import value_text
 from rmlang.model.rows import Rows
 
 
@@ -66,10 +66,5 @@ class World:
 
 
 def describe_valuation(variables: tuple[Variable, ...], values: Int64s) -> str:
-    def spell(variable: Variable, value: int) -> str:
-        if isinstance(variable.type, Enum):
-            return variable.type.members[value]
-        return ("false", "true")[value] if variable.type == "bool" else str(value)
-
     pairs = zip(variables, values.tolist(), strict=True)
-    return ", ".join(f"{variable.name}={spell(variable, value)}" for variable, value in pairs)
+    return ", ".join(f"{v.name}={value_text(value, v.type)}" for v, value in pairs)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from itertools import zip_longest
 
 from rmlang.ir.machine import Edge, Machine
+from rmlang.logic.grouping import grouped
 from rmlang.viz.edge_text import label_in_signs, label_in_words, reward_hue, statement_lines
 from rmlang.viz.graph import Graph
 from rmlang.viz.layout import Arrow
@@ -81,9 +82,7 @@ def _add_edges(graph: Graph, machine: Machine, start: int) -> None:
 
 def _spine(machine: Machine) -> dict[int | None, int | None]:
     """The path from the start to the farthest reward, which is drawn straight, as next states."""
-    leaving: dict[int | None, list[Edge]] = {}
-    for edge in machine.edges:
-        leaving.setdefault(edge.source, []).extend(edge.outcomes)
+    leaving = grouped(machine.outcomes, lambda edge: edge.source)
     ways = {0: [0]}
     waiting, spine = [0], [0]
     for state in waiting:  # grows as it is read

@@ -12,11 +12,13 @@ from typing import NamedTuple
 import numpy as np
 
 from rmlang import limits
+from rmlang.analysis.mdp import product_mdp
 from rmlang.arrays import Bools, Int64s
 from rmlang.diagnostics import did_you_mean, error, spell_list
 from rmlang.ir.state_names import covers
 from rmlang.ir.world import Grid
 from rmlang.logic.expression_text import value_text
+from rmlang.model.rows import reachable
 from rmlang.model.task import Task
 from rmlang.model.world import World
 from rmlang.viz.boards import Board, Chart, Map, value_name
@@ -139,7 +141,7 @@ def _where_names(task: Task, rest: list[int]) -> dict[str, tuple[int, Callable[[
         return value_text(machine.values[state][variable], machine.variables[variable].type)
 
     def of_world(variable: int, value: int) -> str:
-        return value_name(world, variable, value).partition("=")[2]
+        return value_text(value, world.variables[variable].type)
 
     names: dict[str, tuple[int, Callable[[int], str]]] = {"state": (0, machine.state_name)}
     for number, variable in enumerate(machine.variables):
@@ -225,17 +227,10 @@ def _panels_across(count: int, width: float, height: float) -> int:
 
 def _visited(task: Task, policy: Int64s) -> Bools:
     """The states that the policy can reach from the start."""
-    product, actions = task.product, len(task.world.actions)
-    visited = np.append(product.start > 0, True)  # the last stands for the restart
-    waiting = np.flatnonzero(product.start).tolist()
-    while waiting:
-        state = waiting.pop()
-        action = int(policy[state])
-        row, count = state * actions + max(action, 0), actions if action < 0 else 1
-        successors = product.successor[product.row_start[row] : product.row_start[row + count]]
-        waiting += successors[~visited[successors]].tolist()
-        visited[successors] = True
-    return visited[:-1]
+    mdp = product_mdp(task.product)
+    chosen = np.resize(policy, mdp.size)[:, None]  # All actions of the restart are alike.
+    rows = mdp.with_rows(mdp.row_of(np.where(chosen < 0, np.arange(mdp.actions), chosen))).rows
+    return reachable(rows, mdp.actions, np.flatnonzero(task.product.start))[: len(policy)]
 
 
 def _action_symbols(
