@@ -23,7 +23,7 @@ def bicgstab(
     multiply: Callable[[System, int, Floats, Floats], None], system: System, size: int,
     work: Floats, tolerance: float, most_iterations: int, solution: Floats,
 ) -> float:  # fmt: skip
-    """Leaves the best iterate in `solution`, and returns the largest entry of its residual.
+    """Solves A·x = b into `solution`, and returns the largest entry of the best residual.
 
     That is infinite if no iterate beats x = 0. `multiply(system, size, x, out)` sets out = A·x.
     """
@@ -64,7 +64,7 @@ def bicgstab(
 
 @routine
 def dot(left: Floats, right: Floats, size: int) -> float:
-    """In four sums at once, since each addition has to wait for the one before."""
+    """The dot product. It keeps four sums, since each addition waits for the one before."""
     a = b = c = d = 0.0
     for block in range(size // 4):
         i = np.uint32(4 * block)

@@ -100,7 +100,7 @@ class Diagnostic:
         return "\n".join(lines)
 
     def as_json(self) -> dict[str, Any]:
-        """Lines and columns count characters from 1, and the end is exclusive."""
+        """Its fields. Lines and columns count characters from 1, and the end is exclusive."""
         return {
             "severity": self.severity,
             "code": self.code,

@@ -180,7 +180,7 @@ def compile_order() -> None:
 
 
 def compile_every_kernel() -> None:
-    """From now on, however small its work."""
+    """Runs every kernel compiled from now on, however small its work."""
     Kernel._seconds_left = 0.0
 
 
@@ -230,7 +230,7 @@ def in_place_kernel(function: Callable[P, R]) -> Kernel[P, R]:
 
 
 def compile_options(allocates: bool, **more: Any) -> dict[str, Any]:
-    """A division by zero gives inf, as in NumPy."""
+    """numba's options for a kernel. With them, a division by zero gives inf, as in NumPy."""
     from rmlang.numba_internals import reference_counts
 
     return {"error_model": "numpy", "no_cfunc_wrapper": True} | reference_counts(allocates) | more

@@ -61,7 +61,7 @@ def use_cache(dispatcher: Any, uses: Sequence[Any] | None) -> None:
 
 
 def is_cached(dispatcher: Any, signature: Any) -> bool:
-    """With no folder to cache in, nothing is left to add either."""
+    """Whether the cache has this code, or has no folder to which it could be added."""
     folder = _folder(dispatcher, signature, ())
     return folder is None or _has_code(folder)
 
@@ -78,7 +78,7 @@ def announce(function: Callable[..., Any]) -> None:
 
 
 def off_main_thread(work: Callable[[], R]) -> R:
-    """Ctrl-C is raised on the main thread, and aborts the process if that is inside LLVM."""
+    """Does the work on another thread, since Ctrl-C aborts a main thread that is in LLVM."""
     from concurrent.futures import ThreadPoolExecutor
 
     if threading.current_thread() is not threading.main_thread():
@@ -90,7 +90,7 @@ def off_main_thread(work: Callable[[], R]) -> R:
 
 
 def _folder(dispatcher: Any, signature: Any, uses: Sequence[Any]) -> Path | None:
-    """For this code and signature on this processor, if one can be written."""
+    """The folder for this code and signature on this processor, if one can be written."""
     import numba
     from llvmlite.binding import get_host_cpu_features, get_host_cpu_name
 
@@ -129,7 +129,7 @@ def _enable_cache(dispatcher: Any, folder: Path | None) -> Path | None:
 
 @cache
 def _digest(file: Path) -> str:
-    """Of a file, and of all that it imports from the package or from its own folder."""
+    """A digest of a file, and of all that it imports from the package or its own folder."""
     texts, waiting = {}, [file]
     for path in waiting:  # The list grows as imports are found.
         if path not in texts:
@@ -148,7 +148,7 @@ def _text_and_imports(path: Path) -> tuple[str, list[Path]]:
 
 @cache
 def _files_of(root: Path, module: str) -> list[Path]:
-    """An import from a package may name any of its modules."""
+    """The files that an import may read. One from a package may name any of its modules."""
     place = root / module.replace(".", "/")
     files = place.with_suffix(".py"), *sorted(place.glob("*.py"))
     return [file for file in files if file.is_file()]

@@ -79,7 +79,7 @@ def _room_for(kind: Any) -> int:
 
 
 def _address(context: Any, builder: Any, kind: ObjectType, pointer: Any, name: str = "") -> Any:
-    """Of the attribute with this name, or else of the whole tuple."""
+    """The address of the attribute with this name, or else of the whole tuple."""
     values = builder.bitcast(pointer, context.get_value_type(kind.values).as_pointer())
     return cgutils.gep_inbounds(builder, values, 0, [*kind.fields].index(name)) if name else values
 

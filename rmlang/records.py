@@ -11,7 +11,7 @@ Indices: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[np.uint32]]
 
 
 def record_type(**fields: str) -> np.dtype[Any]:
-    """With `np.record`, the fields are attributes in uncompiled code too."""
+    """The type of records with these fields, which are attributes in uncompiled code too."""
     return np.dtype((np.record, np.dtype(list(fields.items()), align=True)))
 
 

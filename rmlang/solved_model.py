@@ -30,7 +30,7 @@ def no_progress(done: int, total: int) -> None:
 
 
 class SolvedModel:
-    """Each figure is computed when it is first asked for, and is then kept."""
+    """A task and its exact figures. Each is computed when first asked for, and then kept."""
 
     def __init__(self, task: Task, stated: Objective | None) -> None:
         self.task, self.solving = task, Solving(task, stated)

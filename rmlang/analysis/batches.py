@@ -99,7 +99,7 @@ def _sweep(
     order: Int32s, is_target: Bools, targets: Int64s, sweeps: int,
     times: Floats, change: Floats, longest: Floats,
 ) -> None:  # fmt: skip
-    """Leaves each lane's largest change in the last sweep, and its longest time."""
+    """Gauss-Seidel sweeps, which leave each lane's last largest change and its longest time."""
     before = np.empty(LANES)
     for lane in range(LANES):
         change[lane] = longest[lane] = 0.0

@@ -78,7 +78,7 @@ class StoppedChain:
         return self._in_sequence(self._solver.visits, sources.astype(np.float64))
 
     def _in_sequence(self, solve: Callable[[Floats], Floats], values: Floats) -> Floats:
-        """Overwrites the values with the result."""
+        """Solves with the states in the order of elimination, and overwrites the values."""
         values[self._sequence] = solve(values[self._sequence])
         if not np.isfinite(values).all():
             raise NotSolvedError

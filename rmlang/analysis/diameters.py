@@ -43,8 +43,9 @@ class NextStates(NamedTuple):
 
 
 def next_states(task: Task) -> NextStates:
-    """Over every action and arrival, possible or not, and every outcome of positive chance.
+    """The sets B_s of Definition 1: the machine states that a step from s may lead to.
 
+    They are over every action and arrival, possible or not, and every outcome of positive chance.
     A final state stands for the first.
     """
     labelling, table = task.everywhere
@@ -64,7 +65,10 @@ def next_states(task: Task) -> NextStates:
 
 
 def diameters(task: Task, only_if_quick: bool, progress: Progress) -> Diameters | None:
-    """None if the product has several closed classes. May raise `NotQuickError` if asked to."""
+    """The task's diameters and bounds, or None if its product has several closed classes.
+
+    With `only_if_quick`, it may raise `NotQuickError`.
+    """
     world, states = task.world, task.product.states
     shape = len(task.machine.states), world.observation_count
     product = product_mdp(task.product)

@@ -76,7 +76,10 @@ def _invert(moves: Floats, ends: Floats) -> Floats:
 
 
 class _Factors(NamedTuple):
-    """Row i has its earlier states from `bounds[2i]`, and its later ones from `bounds[2i+1]`."""
+    """The triangular factors that elimination leaves.
+
+    Row i has its earlier states from `bounds[2i]`, and its later ones from `bounds[2i+1]`.
+    """
 
     bounds: Int64s
     column: Int32s
@@ -111,7 +114,7 @@ class Sparse:
         self.exact = dropped == 0
 
     def solve(self, values: Floats) -> Floats:
-        """May overwrite the values."""
+        """The x with x = values + M·x. It may overwrite the values."""
         scale, solution = np.abs(values).max(), np.empty_like(values)
         if not self.exact and scale > 0:
             vectors = np.empty((WORK_ROWS, len(values)))
@@ -126,7 +129,7 @@ class Sparse:
         return solution
 
     def visits(self, sources: Floats) -> Floats:
-        """Only an estimate, if entries were dropped."""
+        """The expected visits to each state, which are an estimate if entries were dropped."""
         visits = sources.copy()
         run_flat(_substitute_transposed, self._work, *self._factors, visits)
         return visits
@@ -138,7 +141,10 @@ def _eliminate(
     bounds: Int64s, column: Int32s, weight: Floats, pivot: Floats,
     drop: float, whole_from: int, mass: Floats, ending: Floats, met_by: Int64s, later: Int64s,
 ) -> int:  # fmt: skip
-    """Returns how many rows dropped entries, or -1 if there is no room. `pivot` comes as ends."""
+    """Fills in the factors, row by row.
+
+    Returns how many rows dropped entries, or -1 if there is no room. `pivot` comes as ends.
+    """
     used = inexact = 0
     earlier = [0][:0]  # an empty heap, whose type numba can tell
     for row in range(len(pivot)):

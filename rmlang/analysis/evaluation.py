@@ -66,7 +66,10 @@ def residuals(
 
 
 class Evaluation:
-    """`gains` and `bias` solve the policy's equations if `settled`. The bias is 0 at the roots."""
+    """The gain and bias of one policy.
+
+    `gains` and `bias` solve the policy's equations if `settled`. The bias is 0 at the roots.
+    """
 
     def __init__(self, mdp: Mdp, policy: Int64s, preferred: Floats, effort: int) -> None:
         """Each class takes its most `preferred` state as root, unless that is seldom visited."""

@@ -48,7 +48,7 @@ class Solution(NamedTuple):
 
     @property
     def has_bias(self) -> bool:
-        """If not, it was too large to certify. The gains are exact, and the policy attains them."""
+        """Whether the bias could be certified. The gains and the policy are exact either way."""
         return not np.isnan(self.bias[0])
 
 
@@ -79,7 +79,7 @@ def solve_task(task: Task) -> Solution:
 
 @certifying("the optimal gain")
 def solve(product: Product, reward: Floats | None = None, constant: float = 0.0) -> Solution:
-    """The product's own rewards may be given in two parts, as `reward + constant`."""
+    """The product's optimum. Its own rewards may be given in two parts, as `reward + constant`."""
     reward = product.reward if reward is None else reward
     baseline, policy = float(np.quantile(reward.max(axis=1), 0.5, method="lower")), None
     try:

@@ -113,7 +113,7 @@ class Predecessors:
         return allowed & ~self._mdp.touching(forced.reaches)
 
     def _search(self, goal: Bools | Int64s, allowed: Bools | None, needed: Int64s) -> Approach:
-        """A state is found once `needed[s]` of its allowed actions can lead to found ones."""
+        """A backward search. It finds s once `needed[s]` allowed actions lead to found states."""
         mdp = self._mdp
         goal = np.arange(mdp.size)[goal]
         order, depth = np.empty(mdp.size, np.int32), np.full(mdp.size, UNREACHED, np.int32)

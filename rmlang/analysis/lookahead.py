@@ -79,7 +79,10 @@ def _sweep(
     start: Int64s, successor: Int32s, probability: Floats, advantage: Floats, actions: int,
     places: Int32s, states: Int32s, enough: float, lift: Floats, policy: Int64s,
 ) -> int:  # fmt: skip
-    """The rows of `states[i]` stand at `places[i]`. Returns the first i to gain over `enough`."""
+    """One sweep, which raises the lifts and switches actions.
+
+    The rows of `states[i]` stand at `places[i]`. Returns the first i to gain over `enough`.
+    """
     moved = len(states)
     for i, state in enumerate(states):
         best, choice, own = -np.inf, policy[state], lift[state]

@@ -14,7 +14,10 @@ PASSES = 25
 
 
 class Mdp(NamedTuple):
-    """Row s·A + a is action a in state s. A restart is a state that takes no time."""
+    """A Markov decision process with sparse rows.
+
+    Row s·A + a is action a in state s. A restart is a state that takes no time.
+    """
 
     rows: Rows
     reward: Floats  # [S, A]

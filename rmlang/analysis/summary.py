@@ -38,7 +38,7 @@ def summarise(
     long_run: tuple[float, Connectivity] | None,
     diameters: Diameters | Absence,
 ) -> Summary:
-    """`long_run` is the gain and the connectivity, if they were asked for."""
+    """A model's figures by name. `long_run` is the gain and the connectivity, if asked for."""
     gain, connectivity = long_run or (None, None)
     found = None if isinstance(diameters, str) else diameters
     return {

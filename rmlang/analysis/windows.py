@@ -19,7 +19,7 @@ _THINNEST = 64  # Thin layers are merged up to so many states, which keeps the c
 
 
 class Windows:
-    """Over states that are sorted by their depth, which is their distance from the goal."""
+    """The windows over states that are sorted by their depth, or distance from the goal."""
 
     def __init__(self, depths: Int32s) -> None:
         starts = offsets(np.bincount(depths))[:-1]
@@ -32,7 +32,10 @@ class Windows:
         return int(np.max(bounds[_WIDTH:] - bounds[:-_WIDTH], initial=bounds[: _WIDTH + 1][-1]))
 
     def sweep_outwards(self, sweep: Callable[[int, int], int]) -> None:
-        """`sweep(first, end)` updates those states, and returns the first that moved, or `end`."""
+        """Sweeps each window in turn, from the goal outwards.
+
+        `sweep(first, end)` updates those states, and returns the first that moved, or `end`.
+        """
         bounds, layers, front = self._bounds, len(self._bounds) - 1, 1
         while (rear := max(front - _WIDTH, 0)) < layers:
             moved = sweep(int(bounds[rear]), int(bounds[min(front, layers)]))

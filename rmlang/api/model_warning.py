@@ -8,7 +8,7 @@ from rmlang.diagnostics import Diagnostic
 
 
 class ModelWarning(UserWarning):
-    """Its one argument is a `Diagnostic`, which a command can show in its own way."""
+    """A warning about a model. Its one argument is a `Diagnostic`, which commands show."""
 
     def __str__(self) -> str:
         diagnostic: Diagnostic = self.args[0]

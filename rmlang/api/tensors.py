@@ -142,7 +142,10 @@ def _listed_effects(table: MachineTable) -> Any:
 
 
 def _nu(table: MachineTable, observations: int, actions: int) -> Floats:
-    """[Q, letters, O, A] or [outcomes, O, A], with length 1 on an axis that no reward reads."""
+    """The machine's mean rewards ν, as a dense array.
+
+    [Q, letters, O, A] or [outcomes, O, A], with length 1 on an axis that no reward reads.
+    """
     source: Int64s = np.arange(observations if table.observation_stride.any() else 1)
     action: Int64s = np.arange(actions if table.action_stride.any() else 1)
     effects = _listed_effects(table)

@@ -45,7 +45,7 @@ class Alphabet:
         self.exclusive: list[tuple[str, ...]] = []
 
     def declare(self, statement: Node, scope: Scope) -> None:
-        """A label may be listed once under `labels`, and once under `exclusive labels`."""
+        """Declares labels. Each may stand once under `labels` and once under `exclusive labels`."""
         self._is_declared = True
         listing = self._grouped if statement.find("exclusive") else self._plain
         before = len(listing.declared)

@@ -135,7 +135,7 @@ class Formulas(NamedTuple):
         return [self.lower(node, scope, depth)]
 
     def _compare(self, node: Node, scope: Scope) -> Formula | None:
-        """`reward > 0`, `0 <= reward <= 1`, `state == a` or `state in (a, b)`."""
+        """A claim such as `0 <= reward <= 1` or `state in (a, b)`, or None if it is another."""
         links: list[Formula] = []
         for at in range(1, len(node.children), 2):
             left, sign, right = node.children[at - 1 : at + 2]

@@ -83,7 +83,7 @@ def _beside(string: Node) -> Path:
 
 
 def _import_path(string: Node) -> Path:
-    """A shipped spec stands in where there is no other file of its name beside the importer."""
+    """The file to import: the one beside the importer, or else the shipped spec of its name."""
     path = _beside(string)
     is_importer = os.path.realpath(path) == os.path.realpath(string.source.name)
     if os.path.isfile(path) and not is_importer:  # noqa: PTH113 (Path.is_file can raise)

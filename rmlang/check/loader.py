@@ -82,7 +82,7 @@ def load_each(
 
 
 def load_objective(given: Objective | str | None) -> Objective | None:
-    """From text such as "discounted 0.9", for a model that has no spec and so no params."""
+    """The objective in a text such as "discounted 0.9", which can read no params."""
     if given is None or isinstance(given, Objective):
         return given
     with _reporting() as report:

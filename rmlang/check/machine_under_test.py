@@ -60,7 +60,7 @@ class MachineUnderTest:
         return [self._state([Part(name, {})], node, scope) for name in names]
 
     def _state(self, parts: list[Part], node: Node, scope: Scope) -> str:
-        """Each part of the name belongs to a machine, in the order of the sum."""
+        """Spells a state's name, each part of which belongs to a machine, in the sum's order."""
         machines, spellings = iter(self._parts), []
         for part in parts:
             if owner := next((machine for machine in machines if _has(machine, part)), None):
@@ -80,7 +80,7 @@ class MachineUnderTest:
         raise error("unknown-state", message, node.span, hint=hint)
 
     def _hint(self, state: Name) -> str | None:
-        """For a state that no part has, or none with the values that were given."""
+        """The hint for a state that no part has, or none with the values that were given."""
         base, owner = state.base, next((m for m in self._parts if state in m.states), None)
         if owner is None:
             bases = [other for machine in self._parts for other in machine.states.families]

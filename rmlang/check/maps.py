@@ -35,7 +35,10 @@ class _Row(NamedTuple):
 
 
 def read_map(place: Span, walls: str, is_thin: bool, row_variable: int, report: Report) -> Grid:
-    """`place` holds the rows and nothing else. `col` is the variable after `row`."""
+    """The grid that a map draws.
+
+    `place` holds the rows and nothing else. `col` is the variable after `row`.
+    """
     rows = _rows(place, is_thin)
     if is_thin and _has_one_line_a_row(rows, walls):
         rows = _with_lines_between(rows)

@@ -19,7 +19,10 @@ class Abandoned(Exception):
 
 
 class Report:
-    """`with report:` records the error of its body, if there is one, and carries on after it."""
+    """The diagnostics that checking has found so far.
+
+    `with report:` records the error of its body, if there is one, and carries on after it.
+    """
 
     def __init__(self) -> None:
         # A loop meets one mistake many times, so only the first of each code and place is kept.
@@ -47,7 +50,7 @@ class Report:
             raise Abandoned
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        """In the order of the text, file by file."""
+        """All that was found, in the order of the text, file by file."""
         files: dict[str, int] = {}
 
         def place(diagnostic: Diagnostic) -> tuple[int, int]:

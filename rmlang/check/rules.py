@@ -55,7 +55,7 @@ def _actions(node: Node, scope: Scope, names: Names, action_type: Enum) -> list[
 
 
 def _outcomes(rule: Node, scope: Scope) -> tuple[Outcome, ...]:
-    """In the order of the text, but with that of `else` last."""
+    """A rule's outcomes, in the order of the text but with that of `else` last."""
     block, outcomes, nodes = rule.children[-1], [], []
     for node, inner in unroll(block.children, block_scope(block, scope)):
         probability = None

@@ -74,7 +74,7 @@ def _machine(
 
 
 def _with_own_hint(diagnostic: Diagnostic, path: str) -> Diagnostic:
-    """This command has two machines to choose, so it has no `--machine`."""
+    """Rewrites a hint about `--machine`, which this command lacks as it has two to choose."""
     hint = diagnostic.hint and diagnostic.hint.replace("--machine ", f"{path}:")
     return evolve(diagnostic, hint=hint)
 

@@ -10,7 +10,7 @@ from rmlang.diagnostics import RmlangError
 
 @contextmanager
 def users_own_traceback() -> Iterator[None]:
-    """An exception from a user's learner is shown from the user's first frame on."""
+    """Shows an exception from a user's learner, from the user's first frame on, and exits."""
     try:
         yield
     except RmlangError:

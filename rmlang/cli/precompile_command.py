@@ -25,7 +25,7 @@ def command() -> None:
 
 
 def _use_every_kernel() -> None:
-    """A kernel is compiled for the types that it is called with, so this does real, small work."""
+    """Does small work with every kernel, since each is compiled for the types of a real call."""
     import numpy as np
 
     import rmlang

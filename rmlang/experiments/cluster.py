@@ -41,7 +41,7 @@ class _Job(NamedTuple):
 
 
 def run_on_cluster(plan: Plan, keys: list[Key], sink: Sink, client: Any) -> None:
-    """`client` is a Dask client, or the address of a scheduler."""
+    """Does the runs on the cluster of a Dask client, or of a scheduler's address."""
     with needs_extra("dask"):
         import distributed
 

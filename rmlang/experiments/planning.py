@@ -155,7 +155,7 @@ def _require_distinct(record: ExperimentRecord) -> None:
 
 
 def _require_one_kind_of_objective(record: ExperimentRecord) -> None:
-    """Regret means something else under each kind, so the results could not be compared."""
+    """Refuses several kinds of objective, since regret means something else under each."""
     kinds = dict.fromkeys(objective.split()[0] for objective in record.objectives)
     if len(kinds) > 1:
         found = f"the models have different objectives: {', '.join(kinds)}"

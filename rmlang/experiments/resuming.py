@@ -15,7 +15,7 @@ CHOOSE_ANOTHER = "nothing was changed; choose a new or empty folder"
 def require_resumable(
     folder: Path, held: ExperimentRecord, wanted: ExperimentRecord, hint: str
 ) -> None:
-    """An unfinished experiment goes on only unchanged, and under the release that began it."""
+    """Refuses to go on with an experiment that has changed, or that another release began."""
     _refuse(folder, [*_differences(held, wanted), *_other_release(held, wanted)], hint)
 
 

@@ -109,7 +109,7 @@ class SpecEnv(gymnasium.Env[Any, Any]):
         return self._shown.frame(self._state, self._observation)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Memory views cannot be copied or pickled, so a copy makes its own."""
+        """The state without its memory views, which cannot be pickled. A copy makes its own."""
         return vars(self) | {"_views": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:

@@ -170,7 +170,7 @@ class SpecVectorEnv(VectorEnv[Any, Any, Any]):
         return zip(copies["state"].tolist(), copies["observation"].tolist(), strict=True)
 
     def _final_observations(self) -> Any:
-        """Gymnasium keeps these unbatched, with None for an episode that goes on."""
+        """The last observations, unbatched as Gymnasium has them; None if an episode goes on."""
         found = np.full(self.num_envs, None)
         for index, pair in zip(np.flatnonzero(self._ended), self._pairs(self._ended), strict=True):
             found[index] = self._shown.encode_one(*pair)
@@ -178,7 +178,7 @@ class SpecVectorEnv(VectorEnv[Any, Any, Any]):
 
 
 def _masked(fields: dict[str, Any], mask: Bools) -> dict[str, Any]:
-    """In a vector's info, `_key` says for which environments `key` holds, at every depth."""
+    """The fields as a vector's info, in which `_key` says for which environments `key` holds."""
     info = {}
     for key, value in fields.items():
         info[key] = _masked(value, mask) if isinstance(value, dict) else value

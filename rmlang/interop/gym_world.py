@@ -45,7 +45,10 @@ def with_own_rewards(env: Any) -> tuple[World, Machine]:
 
 
 def _world(table: Table, labeller: Labeller, part: slice) -> World:
-    """`part` is what the labeller reads of a triple. The less, the fewer calls label them all."""
+    """The world of a table, with its labels.
+
+    `part` is what the labeller reads of a triple. The less, the fewer calls label them all.
+    """
 
     def ending(step: Transition) -> str | None:
         return TERMINATED if step.terminated else None

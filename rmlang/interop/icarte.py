@@ -156,7 +156,7 @@ def _label_names(written: list[str]) -> dict[str, str]:
 
 
 def _machine_name(source: Source) -> str:
-    """`office_t1.txt` gives `OfficeT1`."""
+    """The machine's name from its file's: `office_t1.txt` gives `OfficeT1`."""
     words = re.findall(r"[^\W_]+", unicodedata.normalize("NFC", Path(source.name).stem))
     name = "".join(word[0].upper() + word[1:] for word in words)
     return next(choice for choice in (name, f"Task{name}", "Task") if choice.isidentifier())

@@ -38,8 +38,9 @@ class Satisfies:
 
 @frozen(cache_hash=True)
 class Connective:
-    """`and` and `or` take any number of operands, `until` and `then` two, and the others one.
+    """A Boolean or temporal operator with its operands.
 
+    `and` and `or` take any number of operands, `until` and `then` two, and the others one.
     `then` is how a `sequence` joins its parts. Its second operand must hold from the step after
     the shortest stretch of the trace that satisfies its first.
     """

@@ -85,7 +85,7 @@ class Edge:
 
 @frozen(eq=False)
 class StepReward:
-    """`always [on guard] [when condition] reward ...`"""
+    """A reward that any state pays: `always [on guard] [when condition] reward ...`"""
 
     guard: Formula
     reward: Reward

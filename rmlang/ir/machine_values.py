@@ -46,7 +46,7 @@ class Function:
         return value_at(self._expression, valuation, 0, ()) if value is None else value
 
     def _compute(self, others: Valuation | int, block: int) -> list[Number | None]:
-        """None stands for a fault, which `value_at` explains."""
+        """The values in one block. None stands for a fault, which `value_at` explains."""
         valuations = np.zeros((self._length, self._count), np.int64)
         valuations[:, self._others] = others
         valuations[:, self._widest] = np.arange(self._length) + (self._low + block * self._length)

@@ -10,7 +10,7 @@ from functools import lru_cache
 
 
 def with_values(state: str, values: Iterable[tuple[str, str]]) -> str:
-    """`values` pairs each variable's name with the text of its value."""
+    """A state's name with `values`, which pair each variable's name with its value's text."""
     listed = ", ".join(f"{name}={text}" for name, text in values)
     return f"{state}[{listed}]" if listed else state
 

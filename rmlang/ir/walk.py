@@ -23,7 +23,7 @@ def operands(node: Expression) -> tuple[Expression, ...]:
 
 
 def visit_operands(node: Expression) -> Generator[Expression, Any, list[Any]]:
-    """For `yield from` in a visit that needs the results of all the node's operands."""
+    """The results of all the node's operands, for a visit to get by `yield from`."""
     results = []
     for operand in operands(node):
         results.append((yield operand))

@@ -9,7 +9,7 @@ from rmlang.ir.expressions import Expression, Type
 
 @frozen
 class Variable:
-    """Its values are `low..high`: 0..1 for a bool, and the members' indices for an enum."""
+    """A variable with the values `low..high`: 0..1 for a bool, and an enum's indices."""
 
     name: str
     type: Type

@@ -181,7 +181,7 @@ def _record(actor: Actor, agent: Agent) -> None:
 
 @inlined
 def _give_reachable_states(actor: Actor, agent: Agent) -> None:
-    """On a one-way product, the states that the run has left behind drop out of the plan."""
+    """Gives the learner the states that can still be reached, which on a one-way product shrink."""
     status, state = actor.status[0], actor.run.clock[0].state
     if actor.component[state] != status.component:
         status.component = actor.component[state]

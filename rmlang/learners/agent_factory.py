@@ -25,7 +25,7 @@ _BYTES_PER_STATE, _BYTES_PER_PAIR, _BYTES_PER_PLACE = 160, 150, 28
 
 
 class AgentFactory:
-    """It refuses a run that would need too much memory before it takes that memory."""
+    """Makes each run's agent. It refuses a run that needs too much memory before taking any."""
 
     def __init__(
         self, conditions: Conditions, backup: Backup, shared: bool, spare_cells: int
@@ -68,7 +68,7 @@ class AgentFactory:
         limits.LEARNER_REWARD.require(np.log10(largest), subject, task.machine.span)
 
     def first_values(self, coarseness: float, has_one_gain: bool) -> Values:
-        """At first, all the states that the start can reach are given."""
+        """The values that a run begins with. All states that the start can reach are given."""
         knowledge, states, actions = self.knowledge, self.states, self.knowledge.actions
         given = self.conditions.task.product.states
         means, discount = self.table.mean - self.conditions.offset, self.conditions.discount

@@ -37,7 +37,7 @@ class Conditions(NamedTuple):
 
     @property
     def discount(self) -> float | None:
-        """None under average reward, and 1 for a total."""
+        """The objective's discount: None under average reward, and 1 for a total."""
         return None if self.objective.kind == "average" else self.objective.discount
 
     @property
@@ -99,7 +99,10 @@ class Runner(ABC):
 
 
 class Algorithm(ABC):
-    """Subclasses are frozen attrs classes. Their options are the fields that describe a range."""
+    """A learner with its options.
+
+    Subclasses are frozen attrs classes. Their options are the fields that describe a range.
+    """
 
     @abstractmethod
     def prepare(self, conditions: Conditions) -> Runner: ...
@@ -114,7 +117,7 @@ class Algorithm(ABC):
         return {name: getattr(self, name) for name in self.parameters()}
 
     def with_options(self, name: str, options: dict[str, object]) -> Self:
-        """`name` is what errors call the learner."""
+        """A copy with these options changed. `name` is what errors call the learner."""
         return evolve(self, **checked(name, self.parameters(), options))  # type: ignore[misc]
 
     def keeps_proof_of(self, original: "Algorithm") -> bool:

@@ -37,7 +37,7 @@ class ConfidenceSet(ABC):
     @staticmethod
     @abstractmethod
     def bounder(*functions: Any) -> BoundRow:
-        """From this set's functions, compiled, each with its number of arguments."""
+        """The function that makes a row's set, given compiled functions and argument counts."""
 
 
 @frozen
@@ -65,7 +65,7 @@ class KLBall(ConfidenceSet):
 
 
 def _ball(widest: float, radius: Radius, arguments: int) -> BoundRow:
-    """From the `widest` radius on, the ball holds every distribution."""
+    """The function that makes a row's ball. From the `widest` radius on, it holds everything."""
 
     def bound_row(
         row: Record, cells: Records, outcomes: int, delta: float, t: int, scale: float

@@ -59,7 +59,7 @@ class HRM(QLearning):
             self.option = _NONE
 
     def greedy(self, machine_state: int, observation: int) -> int:
-        """By the option that the controller prefers where it last entered this machine state."""
+        """The best action of the option that the controller prefers where it entered this state."""
         first, end = self.first_option[machine_state : machine_state + 2]
         option = first + np.argmax(self.controller[self.entered_in[machine_state], first:end])
         return int(np.argmax(self.option_q[option, observation]))

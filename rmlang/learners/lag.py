@@ -58,7 +58,7 @@ class Census(NamedTuple):
 
 @inlined
 def renew_if_due(agent: Agent, actor: Actor, census: Census) -> Census:
-    """Lags grow with time alone, so now and then all rows and rewards count as changed."""
+    """Now and then marks all rows and rewards as changed, since lags grow with time alone."""
     status, time = actor.status[0], time_of(actor)
     if 1 < time <= status.deadline:  # The first step has no deadline yet.
         return census
@@ -73,7 +73,7 @@ def renew_if_due(agent: Agent, actor: Actor, census: Census) -> Census:
 
 @inlined
 def lag_of_row(agent: Agent, index: int, time: int) -> float:
-    """Its lag behind the most played action of its observation, or the average row if more."""
+    """A row's lag behind its observation's most played action, or the average row if more."""
     rows, actions = agent.counts.rows, agent.knowledge.actions
     first, most = signed(index) // actions * actions, time / len(rows)
     for row in rows[first : first + actions]:
@@ -88,8 +88,9 @@ def lag(samples: int, most: float) -> float:
 
 @inlined
 def optimism_weight(row: Record, census: Census) -> float:
-    """Optimism costs regret in every row, so it weighs less where there are many.
+    """The factor on a row's optimism.
 
+    Optimism costs regret in every row, so it weighs less where there are many.
     It weighs more where few are uncertain, as one unlucky start may then decide the whole policy.
     The constants are empirical, from runs on seeded worlds.
     """
@@ -128,8 +129,9 @@ def estimate_mean(slot: Record, slot_lag: float, rewards: RewardRange) -> tuple[
 def best_in_chi_square_ball(
     row: Record, cells: Records, places: Records, targets: Targets, view: int
 ) -> float:
-    """`best_mass` goes to the best outcome, and the rest to the best q with Σ(q − p)²/p ≤ radius.
+    """The backup over a χ² ball.
 
+    `best_mass` goes to the best outcome, and the rest to the best q with Σ(q − p)²/p ≤ radius.
     That q is p times a rising linear function of the target. While this would be negative for the
     worst outcome, that outcome is dropped.
     """

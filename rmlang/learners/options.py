@@ -25,7 +25,7 @@ def switch(meaning: str) -> Option:
 
 
 def number(meaning: str, interval: str = "(-inf, inf)", optional: bool = False) -> Option:
-    """`interval` is written as in mathematics, such as `[0, 1)`."""
+    """An option that is a number in an `interval`, written as in mathematics: `[0, 1)`."""
     low, high = map(float, interval[1:-1].split(","))
     ends = [low] * (interval[0] == "[") + [high] * (interval[-1] == "]")
 

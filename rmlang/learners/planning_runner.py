@@ -38,7 +38,7 @@ def plan(engine: Engine, agent: Agent, actor: Actor) -> None:
 
 
 class PlanningRunner(Runner):
-    """`loop` is the learner. It is called once for each run.
+    """The runs of a learner that plans. `loop` is the learner, and is called once a run.
 
     Only a loop that `estimates_rewards` can run where they are unknown.
     Value iteration's tolerance is at most coarseness · gain / √t. `keeps_support` says that

@@ -128,8 +128,9 @@ def _potentials(table: MachineTable) -> Floats:
 
 
 class Learner(Protocol):
-    """A new instance is made for each run. It should draw only from `rng`.
+    """A learner that acts and observes at every step.
 
+    A new instance is made for each run. It should draw only from `rng`.
     Further parameters of `__init__` are its options. For its policy to be evaluated, it also needs
     `greedy(machine_state, observation)`, which gives its best action and changes nothing.
     """
@@ -142,7 +143,7 @@ class Learner(Protocol):
 
 
 def as_action(action: int) -> int:
-    """In compiled code, this refuses any type but a whole number."""
+    """The action as it is. In compiled code, this refuses any type but a whole number."""
     return action
 
 

@@ -68,7 +68,7 @@ class QLearning:
         return int(np.argmax(self.q[machine_state, observation]))
 
     def explore(self, values: Floats) -> int:
-        """With the chance ε any choice, and otherwise one of the best."""
+        """An ε-greedy choice: with the chance ε any, and otherwise one of the best."""
         chance = self.rng.random()
         if chance < self.epsilon:
             return int(self.rng.random() * len(values))
@@ -83,13 +83,13 @@ class QLearning:
         self.gain += self.gain_rate * change
 
     def best_after(self, target: int, outcome: int) -> float:
-        """Only under average reward does anything follow a final state, and that is a new start."""
+        """max Q(s'). After a final state it is 0, or under average reward that of a new start."""
         if target < len(self.q):
             return highest_of(self.q[target, outcome])
         return highest_of(self.q[0, self.draw_start()]) if self.is_average else 0.0
 
     def shaped(self, reward: float, state: int, target: int) -> float:
-        """r + γ·Φ(q') − Φ(q)."""
+        """The shaped reward, r + γ·Φ(q') − Φ(q)."""
         if target < len(self.q):
             later = self.potential[target]
         else:
@@ -107,7 +107,7 @@ class QLearning:
 
 @compiled
 class CRM(QLearning):
-    """Each step is also learnt from as if the machine had been in each of its other states."""
+    """Q-learning that learns from each step as if in every other machine state too."""
 
     def __init__(self, problem: Problem, rng: np.random.Generator, **options: Any) -> None:
         super().__init__(problem, rng, **options)

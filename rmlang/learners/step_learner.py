@@ -24,7 +24,7 @@ class StepLearner(Algorithm):
                 raise bad_option(f"{self.kind.__name__} is no learner: it has no `{method}` method")
 
     def parameters(self) -> dict[str, Parameter]:
-        """Those after `problem` and `rng`. With `**options`, those of its base class too."""
+        """The parameters after `problem` and `rng`; with `**options`, its base class's too."""
         found: dict[str, Parameter] = {}
         for cls in (cls for cls in self.kind.__mro__[:-1] if "__init__" in vars(cls)):
             own = list(signature(vars(cls)["__init__"]).parameters.values())

@@ -23,7 +23,10 @@ from rmlang.simulation.run import (
 
 @routine
 def take_every_step(learner: Any, run: Run, labels: Any, evaluated: Int64s | None) -> Any:
-    """Returns what `act` gave, if it was no action. `greedy` is asked in `evaluated` states."""
+    """Takes all the steps of a run.
+
+    Returns what `act` gave, if it was no action. `greedy` is asked in `evaluated` states.
+    """
     environment, scoring, clock, signals = run.environment, run.scoring, run.clock[0], run.signals
     responses, observations = environment.responses, environment.observations
     start_episode(run)

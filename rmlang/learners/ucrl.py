@@ -128,7 +128,7 @@ class UCRL(Algorithm):
         return runner
 
     def keeps_proof_of(self, original: Algorithm) -> bool:
-        """The proofs need sets that hold the truth, and no count to more than double."""
+        """Whether the sets still hold the truth, and no count more than doubles, as proofs need."""
         return (
             isinstance(original, UCRL)
             and (self.confidence_set, self.shared) == (original.confidence_set, original.shared)

@@ -54,7 +54,7 @@ def _clashing_pairs(
 def clash_diagnostic(
     machine: Machine, state: int, first: Edge, second: Edge, labels: Iterable[str], step: str = ""
 ) -> Diagnostic:
-    """`step` is a step of the world that emits the labels, if there is a world."""
+    """The error for two edges that clash. `step` is one of a world that emits the labels."""
     labels = sorted(labels)
     notes = (Note(first.span, f"this one {effect_text(machine, first)}"),) if first.span else ()
     return Diagnostic(

@@ -119,7 +119,7 @@ class Diagrams:
         return self.all_of(diagram ^ 1 for diagram in diagrams) ^ 1
 
     def connect(self, operator: str, operands: list[int]) -> int:
-        """`not`, `and` or `or`."""
+        """The operands joined by `not`, `and` or `or`."""
         if operator == "not":
             return operands[0] ^ 1
         return self.all_of(operands) if operator == "and" else self.any_of(operands)

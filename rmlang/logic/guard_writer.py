@@ -15,7 +15,10 @@ _DEEPEST_SPLIT = 24
 
 
 class GuardWriter:
-    """Its guards name what must hold before what must not, each in the order of `labels`."""
+    """Writes diagrams as guards.
+
+    Its guards name what must hold before what must not, each in the order of `labels`.
+    """
 
     def __init__(self, diagrams: Diagrams, labels: Iterable[str]) -> None:
         self._position = {label: position for position, label in enumerate(labels)}

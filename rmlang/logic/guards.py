@@ -39,7 +39,10 @@ def negation(formula: Formula) -> Formula:
 
 
 def sequence(stages: Sequence[Formula]) -> Formula:
-    """Each stage begins on the step after `eventually` the one before it is first fulfilled."""
+    """The formula of a `sequence`.
+
+    Each stage begins on the step after `eventually` the one before it is first fulfilled.
+    """
     rest = Connective("eventually", (stages[-1],))
     for stage in reversed(stages[:-1]):
         if is_guard(stage):

@@ -23,7 +23,7 @@ def number_text(number: float) -> str:
 
 
 def label_set_text(labels: Iterable[str]) -> str:
-    """As a test spells it: `[]`, `[a]` or `[a, b]`."""
+    """A label set as a test spells it: `[]`, `[a]` or `[a, b]`."""
     return f"[{', '.join(labels)}]"
 
 

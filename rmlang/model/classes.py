@@ -15,7 +15,7 @@ class Classes(NamedTuple):
 
 
 def classify(columns: Iterable[Any], shape: tuple[int, ...]) -> Classes:
-    """Two cells share a class if all columns, which broadcast to `shape`, agree on them."""
+    """The classes of cells on which all columns, which broadcast to `shape`, agree."""
     key, size = np.zeros((1,) * len(shape), np.int64), 1
     for column in columns:
         values, count = _numbered(np.asarray(column))

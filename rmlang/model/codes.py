@@ -12,8 +12,9 @@ from rmlang.ir.world import Variable
 
 
 class Coding:
-    """A valuation's *code* is a row of 64-bit words, which is most often one word long.
+    """Turns valuations into codes, and back.
 
+    A valuation's *code* is a row of 64-bit words, which is most often one word long.
     Variable v adds (value − low[v])·stride[v] to the word number word[v].
     """
 

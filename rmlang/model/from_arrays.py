@@ -42,7 +42,7 @@ def world_from_arrays(
 
 
 def numbered_steps(variable: str, count: int, width: int, actions: Sequence[str] | None) -> Steps:
-    """For `count` observations that are known by their index, and `width` actions."""
+    """The steps of `count` observations that are known by their index, and `width` actions."""
     names = tuple(f"a{a}" for a in range(width)) if actions is None else tuple(map(str, actions))
     if not len(names) == len(set(names)) == width:
         raise error(

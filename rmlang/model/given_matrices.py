@@ -37,7 +37,10 @@ def is_matrix_list(given: Any) -> bool:
 
 
 def read_entries(given: Any, subject: str, layout: Layout | None) -> Entries:
-    """Without a layout, a list has a matrix for each action, and an array's shape decides."""
+    """The entries of a table over (s, a, s').
+
+    Without a layout, a list has a matrix for each action, and an array's shape decides.
+    """
     if layout not in (None, *get_args(Layout)):
         raise error("bad-option", f"there is no layout {layout!r}", hint=_CHOICE)
     if is_matrix_list(given):

@@ -31,7 +31,10 @@ class Effects:
 
 @frozen(eq=False)
 class MachineTable(Effects):
-    """slot(e, o, a) = first_slot[e] + o·observation_stride[e] + a·action_stride[e]."""
+    """The machine's effects with their rewards.
+
+    slot(e, o, a) = first_slot[e] + o·observation_stride[e] + a·action_stride[e].
+    """
 
     first_slot: Int64s  # [effects]
     observation_stride: Int64s  # [effects]; 0 if the reward does not read o
@@ -53,7 +56,7 @@ class MachineTable(Effects):
         return np.arange(len(owner)) + (first - (np.cumsum(sizes) - sizes))[owner], owner
 
     def slot(self, effect: Any, observation: Any, action: Any) -> Any:
-        """The arguments are numbers, or arrays that broadcast."""
+        """The slot of an effect at (o, a). The arguments are numbers, or arrays that broadcast."""
         by_observation = observation * self.observation_stride[effect]
         return self.first_slot[effect] + by_observation + action * self.action_stride[effect]
 

@@ -112,7 +112,7 @@ def _from_pairs(p: Any, rewards: Any, s_indices: Any, a_indices: Any) -> tuple[E
 
 
 def _read_rewards(rewards: Any, p: Entries, layout: Layout | None) -> Floats | Entries:
-    """As [S, A], or as entries if they depend on the next state too."""
+    """The rewards as [S, A], or as entries if they depend on the next state too."""
     count, width = p.states, p.actions
     if not is_matrix_list(rewards):
         # MDPtoolbox's solvers keep R as a tuple with a vector for each action.

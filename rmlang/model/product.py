@@ -9,8 +9,9 @@ from rmlang.model.rows import Rows, with_draw
 
 @frozen(eq=False)
 class Product:
-    """Row s·A + a of P is the slice `row_start[row]:row_start[row + 1]` of the transitions.
+    """The product's states, start, transitions P and mean rewards R.
 
+    Row s·A + a of P is the slice `row_start[row]:row_start[row + 1]` of the transitions.
     A step into a final state has the successor S, one past the last state. This *restart* is a draw
     from `start` that takes no time, which keeps P sparse however wide the start is. A row's
     successors are distinct, but in no particular order.
@@ -23,7 +24,7 @@ class Product:
 
     @classmethod
     def of(cls, states: Int64s, start: Floats, rows: Rows, reward: Floats) -> "Product":
-        """From the rows and rewards of the states alone."""
+        """The product with these rows and rewards, and with a restart if a step leads to it."""
         size, actions = reward.shape
         if rows.successor.max() == size:
             rows, reward = with_draw(rows, actions, start), np.vstack([reward, np.zeros(actions)])
@@ -36,12 +37,12 @@ class Product:
 
     @property
     def reward(self) -> Floats:
-        """[S, A], the mean"""
+        """[S, A]: the mean reward R(s, a)."""
         return self.all_rewards[: len(self.states)]
 
     @property
     def row_start(self) -> Int64s:
-        """[S·A + 1]"""
+        """[S·A + 1]: where each row of P begins."""
         return self.all_rows.start[: self.reward.size + 1]
 
     @property
@@ -50,5 +51,5 @@ class Product:
 
     @property
     def probability(self) -> Floats:
-        """All positive."""
+        """The chance of each transition, which is positive."""
         return self.all_rows.probability[: self.row_start[-1]]

@@ -230,7 +230,7 @@ def _slots(table: MachineTable, term: Term, steps: Steps) -> Iterator[tuple[Int6
 
 
 def _add_terms(table: MachineTable, terms: list[Term], steps: Steps, largest: Floats) -> None:
-    """`largest` is the size of the largest term that each slot holds so far."""
+    """Adds the terms to their slots. `largest` is the size of each slot's largest so far."""
     noises = np.zeros(len(table.edge), np.int64)
     for term in terms:
         kind = _DISTRIBUTIONS[term.reward.distribution].noise

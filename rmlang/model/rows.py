@@ -13,7 +13,7 @@ _BLOCK = 2**15
 
 
 class Rows(NamedTuple):
-    """Row i is the slice `start[i]:start[i + 1]` of the transitions, and none is empty."""
+    """A sparse matrix of chances. Row i is the slice `start[i]:start[i + 1]`, and is not empty."""
 
     start: Int64s
     successor: Int32s

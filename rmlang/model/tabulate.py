@@ -90,7 +90,7 @@ def _with_outcomes(
 
 
 def _effects(edge_of: Int32s, pattern: Int32s) -> Classes:
-    """A state's letters with one edge and one pattern of `always` rewards make one group."""
+    """Groups a state's letters that have one edge and one pattern of `always` rewards."""
     effect, examples, count = np.empty_like(edge_of), [], 0
     band = max(1, _CHUNK // len(pattern))
     for first in range(0, len(edge_of), band):

@@ -15,7 +15,7 @@ from rmlang.model.world import Labelling, World
 
 
 class SplitRewards(NamedTuple):
-    """A reward is the constant plus its own part. Their sum would round small parts away."""
+    """Rewards as a constant and their own parts, since the sum would round small parts away."""
 
     constant: float  # what `always reward` adds to every step
     by_slot: Floats  # [slots]

@@ -25,7 +25,7 @@ class Labelling:
     letters: Bools  # [letters, labels]
 
     def letter_of(self, observation: Any, action: Any, arrival: Any) -> Any:
-        """The arguments are numbers, or arrays that broadcast."""
+        """The letter of L(o, a, o'). The arguments are numbers, or arrays that broadcast."""
         return self.letter[self.source_class[observation, action], self.arrival_class[arrival]]
 
 

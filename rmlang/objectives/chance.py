@@ -18,7 +18,7 @@ from rmlang.objectives.optimal import by_policy_iteration, settle_sure_states
 
 
 def best_chance(task: Task, final: str) -> float:
-    """It is the optimal total if entering that state pays 1, and nothing else pays.
+    """The greatest chance of a final state, which is the optimal total if it alone pays 1.
 
     In a sum, `done` also stands for `done+fined`, in which two parts end at once.
     """

@@ -30,7 +30,7 @@ def repeatable(mdp: Mdp, allowed: Bools | None = None) -> Bools:
 
 
 def best_staying(mdp: Mdp, actions: Bools) -> Staying:
-    """For the actions of some end components."""
+    """The best gains and actions within the end components that these actions make."""
     gains, best = np.full(mdp.size, -np.inf), np.zeros_like(actions)
     inside = np.asarray(actions.any(axis=1))
     if count := int(inside.sum()):

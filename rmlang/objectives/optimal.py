@@ -54,7 +54,7 @@ def sweep_order(product: Product, discount: float = 1.0) -> tuple[Int64s, Int32s
 
 
 def as_optimum(product: Product, order: Int64s, best: Best) -> Optimum:
-    """From the solution of the product's episodes, with their states in this order."""
+    """The product's optimum, from that of its episodes with their states in this order."""
     place = np.empty_like(order)
     place[order] = np.arange(len(order))
     values, policy = best.values[place], best.policy[place]
@@ -63,7 +63,7 @@ def as_optimum(product: Product, order: Int64s, best: Best) -> Optimum:
 
 
 def best_sums(mdp: Mdp, depths: Int32s | None = None, cancelling: bool = False) -> Best:
-    """Every state must be able to reach the end, and no cycle may pay on average.
+    """The optimal sums. Every state must reach the end, and no cycle may pay on average.
 
     `depths` are those of `sweep_order`, if the states are in that order.
     `cancelling` says that the rewards of some cycle cancel. Rounding then makes ties look like
@@ -216,8 +216,9 @@ def by_policy_iteration(mdp: Mdp, first: Int64s | None = None, wary: bool = Fals
 def _with_gaps(
     mdp: Mdp, policy: Int64s, values: Floats, errors: Floats, excess: Floats, noise: Floats
 ) -> Best:
-    """`excess` is Q − V, to within `noise`. What the values' errors can account for is a tie.
+    """The solution with its Q-values and gaps.
 
+    `excess` is Q − V, to within `noise`. What the values' errors can account for is a tie.
     The memory of both is reused for the result.
     """
     noise += errors[:, None]

@@ -25,7 +25,7 @@ class PolicyChain(NamedTuple):
 
 
 def action_chances(task: Task, policy: ArrayLike) -> Floats:
-    """[S, A], from actions [S] or from probabilities [S, A]."""
+    """A policy's chances [S, A], from actions [S] or from probabilities [S, A]."""
     given, (size, actions) = np.asarray(policy), task.product.reward.shape
     if given.shape == (size,) and given.dtype.kind in "iu":
         if given.min() < 0 or given.max() >= actions:

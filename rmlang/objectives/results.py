@@ -17,7 +17,7 @@ from rmlang.objectives.sums import Sums
 
 @frozen(eq=False)
 class Optimum:
-    """Under `average`, the value is the gain and the values are the bias."""
+    """The optimal values and policy. Under `average`, they are the gain and the bias."""
 
     value: float  # averaged over the start
     values: Floats  # [S]: V*
@@ -30,7 +30,7 @@ class Optimum:
 
 @frozen(eq=False, slots=False)
 class PolicyValues:
-    """Under `average`, the value is the policy's gain and the values are its bias.
+    """One policy's values. Under `average`, they are its gain and its bias.
 
     `steps` and `ends` are not discounted, and are computed when first asked for.
     """

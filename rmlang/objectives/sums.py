@@ -34,8 +34,9 @@ def unscaled(values: Floats, exponent: int) -> Floats:
 
 
 class Sums:
-    """Every state must reach a root with probability 1. A root's own reward is not counted.
+    """The sums of one chain, for any rewards.
 
+    Every state must reach a root with probability 1. A root's own reward is not counted.
     A sum is within 1e-9 of the sum of absolute rewards, or else `NotSolvedError` is raised.
     Complete elimination never subtracts, and so is that accurate by itself. An incomplete one is
     refined, and its residual is checked.
@@ -50,7 +51,7 @@ class Sums:
             self._refactorise()
 
     def of(self, reward: Floats) -> Floats:
-        """From each state."""
+        """The expected sum of the rewards from each state."""
         exponent = scale_exponent(reward)
         return unscaled(self._sums(np.ldexp(reward * self._counted, exponent), 0.0), exponent)
 
@@ -65,7 +66,7 @@ class Sums:
         return errors
 
     def _sums(self, reward: Floats, slack: float) -> Floats:
-        """With no `slack`, their errors are checked."""
+        """The sums, by as much effort as they take. With no `slack`, their errors are checked."""
         while not self.exact:
             with suppress(NotSolvedError):
                 values, residual = self._refined(reward, slack)

@@ -144,7 +144,10 @@ def _finishing(mdp: Mdp, best: Best, stops: Bools) -> Int64s:
 
 
 def chain_values(chain: PolicyChain, objective: Objective) -> tuple[float, Floats]:
-    """A value is NaN if its sum has no limit, or may be infinite with either sign."""
+    """The total from the start, and from each state.
+
+    A value is NaN if its sum has no limit, or may be infinite with either sign.
+    """
     mdp = episodic_mdp(chain.product, work=chain.work)
     classes = closed_classes(mdp)
     limits = _limits(mdp, classes, np.append(chain.stakes, 0.0))
@@ -157,7 +160,7 @@ def chain_values(chain: PolicyChain, objective: Objective) -> tuple[float, Float
 
 
 def chain_value(chain: PolicyChain, objective: Objective) -> float:
-    """The start must be able to reach every state."""
+    """The total from the start, which must be able to reach every state."""
     mdp = episodic_mdp(chain.product, work=chain.work)
     classes = closed_classes(mdp)
     if limit := float(_limits(mdp, classes, np.append(chain.stakes, 0.0)).sum()):

@@ -51,7 +51,7 @@ def best_in_l1_ball(
 
 @inlined
 def _huge_with_sign_of(mass: float) -> float:
-    """No mass counts as negative. This spares a branch that would often be mispredicted."""
+    """A huge number with the mass's sign, negative for 0. It spares a mispredicted branch."""
     return (mass - 1e-30) * 1e300
 
 

@@ -44,7 +44,10 @@ class Knowledge(NamedTuple):
 def shared_knowledge(
     labelling: Labelling, table: MachineTable, start: Floats, unknown_rewards: bool, offset: float
 ) -> Knowledge:
-    """Rewards are measured from `offset`. A `start` of zeros makes a final step the last."""
+    """The knowledge of a learner that counts on (o, a), for all machine states at once.
+
+    Rewards are measured from `offset`. A `start` of zeros makes a final step the last.
+    """
     layers, (outcomes, actions) = len(table.effect), labelling.source_class.shape
     responses, response_of = _distinct_responses(labelling, table)
     classes = responses.shape[1]
@@ -100,7 +103,7 @@ def shared_knowledge(
 
 
 def product_knowledge(mean_reward: Floats, unknown_rewards: bool, can_end: bool) -> Knowledge:
-    """For a baseline, which is told R(s, a) and nothing of the machine.
+    """The knowledge of a baseline, which is told R(s, a) and nothing of the machine.
 
     Where a final step is the last, ending is one more outcome.
     """

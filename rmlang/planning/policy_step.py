@@ -12,7 +12,7 @@ from rmlang.records import Record
 
 @inlined
 def evaluate_greedy_policy(agent: Agent) -> bool:
-    """Says whether it changed the values."""
+    """Moves the values to the greedy policy's, and says whether that changed them."""
     knowledge, values, chain = agent.knowledge, agent.values, agent.chain
     plan, states, position = values.plan[0], values.states, chain.position
     _order_against_the_flow(agent)
@@ -38,7 +38,7 @@ def evaluate_greedy_policy(agent: Agent) -> bool:
 
 @inlined
 def _order_against_the_flow(agent: Agent) -> None:
-    """The layers keep their order, and within each, the states go by falling value."""
+    """Sorts the states of each layer by falling value. The layers keep their order."""
     values, chain, outcomes = agent.values, agent.chain, len(agent.knowledge.arrival_class)
     states, first = values.states[: values.plan[0].given], 0
     while first < len(states):

@@ -9,7 +9,7 @@ from rmlang.model.machine import BERNOULLI, NORMAL, UNIFORM, MachineTable
 
 
 class RewardRange(NamedTuple):
-    """Means are measured from the run's offset."""
+    """The range of the mean rewards, measured from the run's offset, and their noise."""
 
     lowest: float  # of the means
     highest: float
@@ -25,8 +25,9 @@ def offset_of(means: Floats) -> float:
 def reward_range(
     table: MachineTable, offset: float, mixtures: tuple[Int64s, Int64s] | None = None
 ) -> RewardRange:
-    """Each slot of the table is a mean, unless the learner keeps means of `mixtures` of them.
+    """What a learner is told of the table's rewards.
 
+    Each slot of the table is a mean, unless the learner keeps means of `mixtures` of them.
     Mixture i is then of the slots `slots[start[i]:start[i + 1]]`, for `(slots, start)`.
     """
     kind, size, mean = table.noise_kind, table.noise_size, table.mean - offset

@@ -34,7 +34,10 @@ _SWEEPS_BEFORE_REACHING = 500
 def first_plan(
     means: Floats, discount: float | None, coarseness: float, is_over_sets: bool, has_one_gain: bool
 ) -> Records:
-    """`discount` is None under average reward. The mean rewards set only the tolerance."""
+    """The plan's record before the first sweep.
+
+    `discount` is None under average reward. The mean rewards set only the tolerance.
+    """
     plan, distinct = np.zeros(1, PLAN), np.unique(means if discount is None else [*means, 0.0])
     levels = distinct[np.linspace(0, len(distinct) - 1, REWARD_LEVELS).round().astype(int)]
     width, steps = levels[-1] - levels[0] or 1.0, np.diff(levels)
@@ -127,7 +130,7 @@ def _measure_residuals(agent: Agent, backed_up: Indices) -> float:
 
 @routine
 def _update_residuals(values: Values, states: Indices, actions: int) -> None:
-    """Also widens the plan's bounds to cover them."""
+    """Computes these states' Bellman residuals, and widens the plan's bounds to cover them."""
     plan, width = values.plan[0], np.uint32(actions)
     lowest, highest = plan.lowest, plan.highest
     for state in states:
@@ -196,7 +199,7 @@ def _start_over(plan: Record, discount: float) -> None:
 
 @inlined
 def _centre(values: Values) -> None:
-    """Under average reward only differences between values matter, so they are kept small."""
+    """Keeps the values small under average reward, where only their differences matter."""
     plan = values.plan[0]
     level, magnitude = 0.0 if plan.is_episodic else values.value[plan.reference], 0.0
     for state in values.states[: plan.given]:

@@ -11,8 +11,9 @@ from rmlang.simulation.randomness import ONE
 
 
 class Alias(NamedTuple):
-    """Each action of observation o has a table of `first[o + 1] - first[o]` columns, a power of 2.
+    """An alias table for each row of p.
 
+    Each action of observation o has a table of `first[o + 1] - first[o]` columns, a power of 2.
     A draw's low bits pick a column, and it takes `choice[column, draw >= threshold[column]]`.
     """
 

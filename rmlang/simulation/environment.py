@@ -61,7 +61,7 @@ def responses_of(table: MachineTable) -> Responses:
 def build_environment(
     world: World, labelling: Labelling | None, table: MachineTable
 ) -> Environment:
-    """`table` is over the letters of `labelling`, or without one, over the world's own."""
+    """The dynamics as arrays. `table` is over the letters of `labelling`, or else the world's."""
     letter = world.letter
     if labelling is not None:
         observation, action = np.divmod(owners(world.row_start), len(world.actions))
@@ -120,7 +120,7 @@ def draw_effect(responses: Responses, key: int, time: int, machine_state: int, l
 
 @inlined
 def threshold_of(responses: Responses, effect: int) -> int:
-    """`CERTAIN` for the last effect of an edge."""
+    """The draw below which an effect is taken. It is `CERTAIN` for the last of an edge."""
     return signed(responses.effects[effect, _THRESHOLD])
 
 

@@ -55,7 +55,7 @@ class Run(NamedTuple):
 
 
 def new_signals() -> Int64s:
-    """They fill a cache line, or runs on different cores would slow each other."""
+    """A run's signals. They have a cache line to themselves, or runs would slow each other."""
     return np.zeros(32, np.int64)[16:18]
 
 
@@ -107,7 +107,7 @@ def add_to_return(clock: Record, mean_reward: float, discount: float) -> None:
 
 @inlined
 def record_checkpoint(run: Run) -> None:
-    """The episode under way is credited with the optimal value of the state that it is in."""
+    """Writes the totals so far. The episode under way is credited with its state's V*."""
     clock, scoring = run.clock[0], run.scoring
     regret = clock.shortfall - clock.weight * scoring.values[clock.state]
     is_yet_to_step = clock.truncation == clock.time + scoring.episode_limit

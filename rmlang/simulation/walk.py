@@ -48,7 +48,10 @@ class Walk(NamedTuple):
 
 
 def empty_blocks(environment: Environment, strides: Int64s) -> Records:
-    """A successor's links are as many as its machine state's `stride`, its most outcomes."""
+    """Each state's block, with no action yet.
+
+    A successor's links are as many as its machine state's `stride`, its most outcomes.
+    """
     first, width = environment.alias.first, np.diff(environment.alias.first)
     columns = 1 + first[-1] * np.arange(environment.machine_states)[:, None] + first[:-1]
     blocks = np.zeros(columns.size, BLOCK)
@@ -59,7 +62,7 @@ def empty_blocks(environment: Environment, strides: Int64s) -> Records:
 
 
 def new_walk(environment: Environment, blocks: Records, strides: Int64s, budgets: int) -> Walk:
-    """Each budget but `NO_ACTION` begins at one step."""
+    """A walk with empty blocks. Each budget but `NO_ACTION` begins at one step."""
     width = int(environment.alias.first[-1])
     columns, links = 1 + len(strides) * width, int(strides.sum()) * width
     walk = Walk(

@@ -39,7 +39,7 @@ def terminal_names() -> dict[str, str]:
 
 
 class _Builder:
-    """lark calls this for each rule that it completes, so no second tree is built."""
+    """Makes a `Node` of each rule as lark completes it, so that no second tree is built."""
 
     def __default__(self, rule: str, parts: list[Any], _meta: None) -> "Node | Tree[Any]":
         if rule[0] == "_" or not parts:  # to be spliced into its parent, or an empty file

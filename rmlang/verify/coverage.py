@@ -31,7 +31,7 @@ class Coverage:
         return bool((self._seen[_rows(state)] & self._letters(guard)).any())
 
     def fires(self, edge: Edge) -> bool:
-        """Of two edges that match with the same effect, both fire, though only one is `taken`."""
+        """Whether a reachable step matches the edge. One with the same effect may be `taken`."""
         if edge in self.taken:
             return True
         table, rows = self._task.table, _rows(edge.source)

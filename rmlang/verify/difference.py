@@ -53,7 +53,10 @@ class Difference:
 def difference(
     first: Machine, second: Machine, worlds: tuple[WorldOf, WorldOf] = (None, None)
 ) -> Difference | None:
-    """Traces have the labels of both machines, and keep the `exclusive` promises of both."""
+    """A shortest trace on which the machines differ, or None.
+
+    Traces have the labels of both machines, and keep the `exclusive` promises of both.
+    """
     for machine in first, second:
         if edge := next((edge for edge in machine.edges if edge.branches), None):
             message = f"machine `{machine.name}` has chances, so a trace does not decide its steps"

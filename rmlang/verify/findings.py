@@ -17,7 +17,7 @@ def named(noun: str, names: Sequence[str], singular: str, plural: str) -> str:
 
 
 def capped_per_kind(warnings: Iterable[Diagnostic]) -> list[Diagnostic]:
-    """In the order of the text, with at most ten of a kind. The last counts the others."""
+    """The warnings in the text's order, at most ten of a kind. The last counts the others."""
     kept = []
     for kind in grouped(sorted(warnings, key=_place), lambda found: found.code).values():
         shown = kind[:_MOST_OF_A_KIND]

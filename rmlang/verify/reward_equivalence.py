@@ -20,7 +20,7 @@ _ROUNDING = 1e-13
 
 
 class Mismatch(NamedTuple):
-    """The names are None if the rewards do not read the world."""
+    """Where two rewards differ. The names are None if the rewards do not read the world."""
 
     observation: str | None = None
     action: str | None = None
@@ -89,7 +89,7 @@ def _alike(first: _Terms, second: _Terms) -> bool:
 
 
 def _normal_form(noise: Iterable[tuple[int, float]]) -> list[tuple[int, float]]:
-    """Sums of independent noise have the same distribution just if these lists are equal."""
+    """A list that two sums of independent noise share just if they have one distribution."""
     terms, deviation = [], 0.0
     for kind, size in noise:
         if kind == NORMAL:

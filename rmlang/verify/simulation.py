@@ -20,7 +20,7 @@ POLICIES = ("optimal", "random")
 
 
 class SimulatedStep(NamedTuple):
-    """The three fields about the world are None for a machine alone."""
+    """One step of a simulation. The three fields about the world are None for a machine alone."""
 
     step: int  # from 1
     observation: str | None
@@ -36,7 +36,7 @@ class SimulatedStep(NamedTuple):
 def simulate_machine(
     stepper: Stepper, label_sets: Iterable[Iterable[str] | str], seed: int = 0
 ) -> list[SimulatedStep]:
-    """A string stands for the set of that one label."""
+    """A run of the machine alone. A string stands for the set of that one label."""
     machine, key = stepper.machine, new_key(_generator(seed))
     names, state, run = machine.states + machine.finals, 0, list[SimulatedStep]()
     if isinstance(label_sets, str):
@@ -61,7 +61,7 @@ def simulate_task(
     actions: Sequence[str] | None = None,
     seed: int = 0,
 ) -> list[SimulatedStep]:
-    """The policy is a name, or chances [S, A].
+    """A run in the world, under a policy that is a name, or chances [S, A].
 
     Given `actions` take its place, and repeat if there are more `steps`.
     """

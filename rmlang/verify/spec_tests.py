@@ -114,7 +114,7 @@ class _Tester:
         return outcomes, None
 
     def _resumed(self, target: int) -> int:
-        """After a final state, a trace goes on from the first."""
+        """The state that a trace goes on from, which after a final state is the first."""
         return target if target < len(self._machine.states) else 0
 
     def _places(self, edge: Edge | None) -> list[Span]:

@@ -69,7 +69,7 @@ def unused_labels(spec: Spec, siblings: Siblings) -> Iterator[Diagnostic]:
 
 
 def _remove_used(families: dict[Span, list[str]], specs: Iterable[Spec]) -> None:
-    """A goal's machine may have thousands of guards, so this stops once no family is left."""
+    """Removes the families that are read. It stops once none is left, as guards can be many."""
     span_of = {name: span for span, names in families.items() for name in names}
     for name in _labels_used(specs):
         if not families:

@@ -57,7 +57,7 @@ class Board:
         return self._point(corner, row + 0.5, column + 0.5)
 
     def paint(self, canvas: Canvas, corner: Point, shaded: Bools, covered: Bools) -> None:
-        """`shaded` squares are greyed out, and `covered` ones leave room for a symbol."""
+        """Paints the squares. It greys out `shaded` ones, and leaves room on `covered` ones."""
         self._fill(canvas, corner, shaded.reshape(self.rows, self.columns), SHADE)
         point = partial(self._point, corner)
         for row in range(self.rows + 1):
@@ -127,7 +127,7 @@ class Map(Board):
                 _paint_start(canvas, *self.centre(corner, square))
 
     def _paint_walls(self, canvas: Canvas, corner: Point) -> None:
-        """Thick walls are filled in, and each blocked side of an open cell gets a line."""
+        """Fills in the thick walls, and draws a line on each blocked side of an open cell."""
         up, right, down, left = np.moveaxis(self.grid.is_blocked, 2, 0) & ~self.grid.is_wall
         level = np.pad(up, ((0, 1), (0, 0))) | np.pad(down, ((1, 0), (0, 0)))
         upright = np.pad(left, ((0, 0), (0, 1))) | np.pad(right, ((0, 0), (1, 0)))

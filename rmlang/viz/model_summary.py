@@ -19,7 +19,7 @@ class ModelSummary(NamedTuple):
 
 
 def model_summary(record: ExperimentRecord) -> ModelSummary:
-    """The results stand without the model, so an error in building or drawing it is only a note."""
+    """Builds and draws the model. The results stand without it, so an error is only a note."""
     if not record.model_of(record.settings[0]).sources:
         note = "This model was put together in Python, so it is not drawn."
         return ModelSummary({}, None, [note], _with_recorded((), record))

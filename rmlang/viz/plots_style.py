@@ -45,8 +45,9 @@ _FAR_ENOUGH = 0.45  # between two colours, where black and white are 3 apart
 
 
 def line_styles(algorithms: Sequence[AlgorithmRecord]) -> list[LineStyle]:
-    """A built-in learner keeps its style under any name or options, unless another has it.
+    """The style of each algorithm.
 
+    A built-in learner keeps its style under any name or options, unless another has it.
     Any other style follows from the learner's name, unless that colour is too near one in use.
     """
     chosen: dict[int, LineStyle] = {}

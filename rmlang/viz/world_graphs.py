@@ -78,7 +78,7 @@ def _add_arrows(
     actions: Sequence[str],
     labels_of: Callable[[int], str],
 ) -> None:
-    """Each arrow lists its actions. Those with the same probability and labels share a line."""
+    """Adds the arrows, on which actions with the same probability and labels share a line."""
     for start in np.flatnonzero(chain.start).tolist():
         graph.start(start)
     arrows: dict[tuple[int, int], dict[tuple[str, str], list[int]]] = {}

@@ -16,7 +16,7 @@ class Allocates(TypingError):  # type: ignore[misc]
 
 
 def check_operations(function: Callable[..., Any], operations: Iterator[Operation]) -> None:
-    """It skips all functions but those of learners."""
+    """Refuses what numba would get wrong in a learner's function. It skips all others."""
     allocates = getattr(function, "allocates", None)
     for name, operands, result, place, attribute in () if allocates is None else operations:
         if name == "setattr":

@@ -50,7 +50,7 @@ _CAUSES = {
 
 @contextmanager
 def short_compile_errors(name: str, code: CodeType, hint: str) -> Iterator[None]:
-    """numba's pages become one cause, at the user's innermost line or else at `code`."""
+    """Turns numba's long errors into one cause, at the user's innermost line or at `code`."""
     from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
     try:

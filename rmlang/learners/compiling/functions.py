@@ -22,7 +22,7 @@ def plain_function(function: Any) -> Any:
 
 
 class Compiler:
-    """The module `home` counts as the user's even if it is installed."""
+    """Compiles a user's functions. The module `home` counts as theirs even if it is installed."""
 
     def __init__(self, home: str, allocates: bool) -> None:
         self._home, self._allocates = home, allocates
@@ -50,7 +50,7 @@ class Compiler:
         return copy
 
     def _stand_in(self, value: Any, names: set[str], within: tuple[Any, ...] = ()) -> Any:
-        """A module or a class becomes a module that has those of its members that are named."""
+        """A value as compiled code sees it. A module or class keeps only its named members."""
         if isinstance(value, ModuleType | type):
             if value in within or not self._is_namespace(value):
                 return value
@@ -86,7 +86,10 @@ class Compiler:
 
 
 def without_keyword_only(function: FunctionType, given: dict[str, Any]) -> FunctionType:
-    """numba ignores the defaults of such parameters. The `given` values become defaults too."""
+    """A copy with no keyword-only parameters, whose defaults numba ignores.
+
+    The `given` values become defaults too.
+    """
     code = function.__code__
     last_first = code.co_varnames[: code.co_argcount][::-1]
     values = dict(zip(last_first, (function.__defaults__ or ())[::-1], strict=False))

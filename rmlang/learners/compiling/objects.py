@@ -52,7 +52,7 @@ class CompiledClass:
             self._add_method(key, member)
 
     def copy_of(self, instance: object, copies: "Copies") -> Object:
-        """Attributes that compiled code cannot hold are left out. It may never need them."""
+        """A copy for compiled code, without the attributes that it cannot hold and may not need."""
         values, fields = [], []
         names = self._constants | getattr(instance, "__dict__", {}).keys()
         for name in sorted(names - self._methods.keys()):
@@ -132,7 +132,7 @@ def compiled_copy(instance: object, allocates: bool) -> Iterator[Object]:
 
 
 def compiled_class(cls: type, allocates: bool) -> CompiledClass:
-    """A user's class is compiled again after an edit."""
+    """The compiled form of a class. A user's class is compiled again after an edit."""
     name = f"{cls.__module__}.{cls.__qualname__}{'+' * allocates}"
     if not is_ours(cls):
         name += code_digest(cls, cls.__module__)[:16]

@@ -26,7 +26,7 @@ def loop_for(kind: type) -> Kernel[..., Any]:
 
 
 def compile_loop(learner: Any, run: Run, labels: Any, evaluated: Int64s | None) -> bool:
-    """Says whether the learner makes arrays. Code that does not is about twice as fast."""
+    """Compiles the loop, and says whether the learner makes arrays, which halves its speed."""
     kind: type = type(learner)
 
     def attempt(allocates: bool) -> bool:

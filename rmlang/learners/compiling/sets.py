@@ -151,7 +151,10 @@ class CompiledSet:
 
 
 def _without_exceptions(bound_row: "BoundRow") -> "BoundRow":
-    """numba would print an exception from a callback, and go on. `fault` finds it again."""
+    """The same function, except that it returns False where it would raise.
+
+    numba would print an exception from a callback, and go on. `fault` finds it again.
+    """
     inner = inlined(bound_row)
 
     def guarded(

@@ -71,7 +71,7 @@ class Random:
 
 @extending.register_jitable(**compile_options(allocates=True))  # type: ignore[untyped-decorator]
 def _integer(generator: Any, least: int, end: int) -> Any:
-    """numba makes an array even for one integer, so this counts references whoever calls it."""
+    """One random integer. numba makes an array even for that, so this counts references."""
     return generator.integers(least, end)
 
 
@@ -99,7 +99,7 @@ def refusal(cause: str, place: Any = None) -> Exception:
 
 
 def label_sets(names: Sequence[str], letters: Bools) -> Records:
-    """Record i stands for the labels that hold in letter i, by codes of their names.
+    """The label set of each letter, as a record of the codes of its labels' names.
 
     It is no array, since numba would answer `in` and `len` for that in its own way.
     """
