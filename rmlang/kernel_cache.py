@@ -67,7 +67,7 @@ def is_cached(dispatcher: Any, signature: Any) -> bool:
 
 
 def _has_code(folder: Path | None) -> bool:
-    return folder is not None and any(path.is_file() for path in folder.rglob("*"))
+    return folder is not None and any(folder.rglob("*.nbc"))
 
 
 def announce(function: Callable[..., Any]) -> None:
@@ -98,7 +98,8 @@ def _folder(dispatcher: Any, signature: Any, uses: Sequence[Any]) -> Path | None
     parts = [_digest(Path(inspect.getfile(each))) for each in (function, *uses)]
     parts.append(_digest(Path(__file__).with_name("numba_internals.py")))
     parts += [function.__qualname__, str(signature), __version__, numba.__version__]
-    parts.append(get_host_cpu_name())
+    # numba shares no code between two copies of a file.
+    parts += [inspect.getfile(function), get_host_cpu_name()]
     switches = (
         bool(config.BOUNDSCHECK),
         config.CPU_NAME,

@@ -4,6 +4,7 @@ import itertools
 import json
 import os
 import resource
+import shutil
 import signal
 import subprocess
 import sys
@@ -55,6 +56,18 @@ def test_compiles_once_and_again_when_a_callee_or_the_bounds_check_changes(start
     assert start()().communicate() == ("1.0\n", "")
     assert start("1")().communicate()[0] == "2.0\n"  # past the slice, and unchecked
     assert "IndexError" in start("1", NUMBA_BOUNDSCHECK="1")().communicate()[1]
+
+
+def test_another_copy_of_the_code_says_that_it_compiles(start, tmp_path):
+    launch = start()
+    launch().communicate()
+    shutil.copytree(tmp_path / "code", tmp_path / "copy")
+    environment = os.environ | {"RMLANG_CACHE": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": "0"}
+    command = [sys.executable, tmp_path / "copy/main.py"]
+    assert (
+        "Compiling"
+        in subprocess.run(command, env=environment, capture_output=True, text=True).stderr
+    )
 
 
 def test_first_runs_at_once_leave_a_sound_cache(start):
