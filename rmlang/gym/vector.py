@@ -1,6 +1,7 @@
 """Many copies of a spec's environment, stepped together."""
 
 from collections.abc import Mapping, Sequence
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,6 @@ from numpy.typing import ArrayLike
 from rmlang.api.model import Model
 from rmlang.arrays import Bools, Int64s
 from rmlang.diagnostics import bad_option
-from rmlang.experiments.options import whole_number
 from rmlang.gym.arguments import SpecLike, as_model
 from rmlang.gym.environment import require_action
 from rmlang.gym.presentation import METADATA, Presentation
@@ -44,10 +44,10 @@ class SpecVectorEnv(VectorEnv[Any, Any, Any]):
         potentials: Mapping[str, float] | str | None = None,
         render_mode: str | None = None,
     ) -> None:
-        self.num_envs = whole_number("`num_envs`", num_envs)
+        self.num_envs = _positive("num_envs", num_envs)
         self._limit = NEVER
         if max_episode_steps not in (None, -1):  # For `gymnasium.make`, −1 is no limit too.
-            self._limit = whole_number("`max_episode_steps`", max_episode_steps)
+            self._limit = _positive("max_episode_steps", max_episode_steps)
         self.autoreset_mode = _as_mode(autoreset_mode)
         self.metadata = METADATA | {"autoreset_mode": self.autoreset_mode}
         self.model, self.render_mode = as_model(spec, params, objective), render_mode
@@ -184,6 +184,12 @@ def _masked(fields: dict[str, Any], mask: Bools) -> dict[str, Any]:
         info[key] = _masked(value, mask) if isinstance(value, dict) else value
         info[f"_{key}"] = mask.copy()
     return info
+
+
+def _positive(name: str, number: object) -> int:
+    if not isinstance(number, Integral) or int(number) < 1:
+        raise bad_option(f"`{name}` must be a whole number of at least 1, not {number!r}")
+    return int(number)
 
 
 def _as_mode(mode: AutoresetMode | str) -> AutoresetMode:
