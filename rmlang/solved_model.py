@@ -14,7 +14,8 @@ from rmlang.diagnostics import RmlangError
 from rmlang.ir.objective import AVERAGE, Objective
 from rmlang.ir.spec import Spec
 from rmlang.model.task import Task
-from rmlang.objectives import Optimum
+from rmlang.objectives import Optimum, PolicyValues
+from rmlang.objectives.policies import action_chances
 from rmlang.verify.solving import Solving
 
 if TYPE_CHECKING:
@@ -50,6 +51,16 @@ class SolvedModel:
         # An infeasible action ties with the one that it acts as, which is the one to name.
         policy = self.feasible[self.task.product.states, found.policy]
         return evolve(found, policy=policy, q_values=q_values)
+
+    @cached_property
+    def episode_length(self) -> float:
+        """The mean steps of an optimal policy's episode, or infinity if it may not end."""
+        best = self.optimum
+        chances = action_chances(self.task, best.policy)
+        try:
+            return PolicyValues(best.value, best.values, self.task, chances).steps
+        except RmlangError:  # It is too long to be certified.
+            return np.inf
 
     @cached_property
     def connectivity(self) -> Connectivity:

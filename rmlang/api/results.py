@@ -20,7 +20,7 @@ from rmlang.experiments.planning import ModelBuilder, plan_experiment
 from rmlang.experiments.recorded_model import recorded_task
 from rmlang.experiments.results_table import headline, results_latex, results_table
 from rmlang.experiments.run_experiment import executor, run_experiment
-from rmlang.experiments.summary import Difference, difference, summary
+from rmlang.experiments.summary import Difference, default_measure, difference, summary
 from rmlang.experiments.sweep import Point
 from rmlang.files import write_atomically
 from rmlang.learners.policy_curves import UNIFORM, usable
@@ -65,10 +65,10 @@ class Results:
     ) -> Difference:
         """The first algorithm's final figure less the second's, paired by run.
 
-        The measure is by default the one that the table leads with.
+        The measure is by default `regret`. Under `discounted` and `total`, it must be named.
         Among several settings, choose one by its index or by its values, as in `{"N": 12}`.
         """
-        measure = measure or self._curves.record.main_measure
+        measure = measure or default_measure(self._curves.record)
         return difference(self._curves, self._curves.group_at(setting), first, second, measure)
 
     def to_latex(self) -> str:

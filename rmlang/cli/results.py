@@ -15,6 +15,11 @@ from rmlang.diagnostics import bad_option
 if TYPE_CHECKING:
     from rmlang.experiments.curves import Curves
 
+_EPISODIC_NOTE = (
+    "note: over episodes, each kind of regret can favour a worse learner on some tasks; "
+    "the exact value of a learner's policy (--evaluate) cannot"
+)
+
 folder_argument = click.argument(
     "folder", metavar="DIR", type=click.Path(path_type=Path, readable=False)
 )
@@ -58,3 +63,5 @@ def show_results(curves: "Curves", form: str) -> None:
             table = results_table(curves)
         click.echo(f"{headline(curves)}\n")
         show_table(table)
+        if curves.record.is_episodic and not curves.last:
+            click.echo(f"\n{_EPISODIC_NOTE}", err=True)

@@ -18,7 +18,7 @@ from rmlang.diagnostics import bad_option
 @click.option(
     "--measure",
     type=click.Choice(["regret", "regret_per_episode", "gap_regret", "reward", "policy_value"]),
-    help="What --compare compares.  [default: the figure that the table leads with]",
+    help="What --compare compares.  [default: regret, under average reward only]",
 )  # fmt: skip
 @table_options
 def command(
@@ -27,7 +27,7 @@ def command(
     """Print the results of a folder that `learn -o` wrote."""
     from rmlang.experiments.latex import latex_table
     from rmlang.experiments.results_table import headline, paired_table
-    from rmlang.experiments.summary import difference
+    from rmlang.experiments.summary import default_measure, difference
 
     if measure and not pair:
         raise bad_option("--measure goes with --compare")
@@ -35,7 +35,7 @@ def command(
     if not pair:
         show_results(curves, form)
         return
-    which = *pair, measure or curves.record.main_measure
+    which = *pair, measure or default_measure(curves.record)
     if form == "json":
         show_json([
             {"setting": group.coordinates, **difference(curves, group, *which)._asdict()}

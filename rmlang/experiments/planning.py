@@ -1,5 +1,6 @@
 """Planning an experiment: from models, algorithms and options to settings that can all run."""
 
+import math
 import platform
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -182,12 +183,17 @@ def _setting(
         learners=configurations,
         given=list(model.spec.overrides) if model.spec else [],
         connectivity=connectivity,
-        restarts=task.product.restarts or bool(options.episode_limit),
+        optimal_episodes=None if is_average else _optimal_episodes(model, options),
         observations=task.world.observation_count,
         actions=len(task.world.actions),
         machine_states=len(task.machine.states),
         product_states=len(task.product.states),
     )
+
+
+def _optimal_episodes(model: SolvedModel, options: Options) -> float:
+    """About how many episodes a run of an optimal policy ends."""
+    return options.steps / min(model.episode_length, options.episode_limit or math.inf)
 
 
 def _versions() -> dict[str, str]:

@@ -6,6 +6,7 @@ from rmlang.diagnostics import counted
 from rmlang.experiments.options import Options
 from rmlang.experiments.text import assignments_text, param_text
 
+_MANY_EPISODES = 50
 MODEL = "model"  # Tables give this name to the column that tells several models apart.
 
 
@@ -49,7 +50,7 @@ class Setting(NamedTuple):
     learners: list[Configuration] | None = None
     given: list[str] | None = None  # the params that the user set
     model: int | None = None  # its index in `ExperimentRecord.models`
-    restarts: bool | None = None  # whether a final state or the episode limit can end an episode
+    optimal_episodes: float | None = None  # how many a run of an optimal policy has, if episodic
 
     @property
     def optimal_value(self) -> float:
@@ -102,7 +103,7 @@ class ExperimentRecord(NamedTuple):
     @property
     def columns(self) -> list[str]:
         """The curves, in the order of their table."""
-        per_episode = ["regret_per_episode"] * (self.main_measure == "regret_per_episode")
+        per_episode = ["regret_per_episode"] * (self.settings[0].optimal_episodes is not None)
         usual = ["reward", "regret", *per_episode, "gap_regret", "empirical_gain", "episodes"]
         return usual + ["policy_value"] * self.options.evaluate
 
@@ -114,12 +115,12 @@ class ExperimentRecord(NamedTuple):
 
     @property
     def main_measure(self) -> str:
-        """The curve that tables, plots and comparisons lead with.
+        """The curve that tables and plots lead with.
 
-        A sum over episodes would favour a learner that finishes few of them. If a run is one
-        discounted episode, its regret sees only the first steps, and gap regret sees them all.
+        A sum over episodes favours a learner that finishes few, so it gives way to their mean. But
+        if good episodes are few and long, that mean sees only the first failures.
         """
-        if self.is_episodic and all(setting.restarts for setting in self.settings):
+        if all((setting.optimal_episodes or 0) >= _MANY_EPISODES for setting in self.settings):
             return "regret_per_episode"
         return "gap_regret" if self.settings[0].objective.startswith("discounted") else "regret"
 

@@ -9,7 +9,7 @@ import numpy as np
 from rmlang.arrays import Floats
 from rmlang.diagnostics import bad_option
 from rmlang.experiments.curves import Curves, Group
-from rmlang.experiments.record import MODEL
+from rmlang.experiments.record import MODEL, ExperimentRecord
 from rmlang.experiments.statistics import Sample
 
 
@@ -26,6 +26,16 @@ class Difference(NamedTuple):
     @property
     def interval(self) -> tuple[float, float] | None:
         return None if self.ci95 is None else (self.mean - self.ci95, self.mean + self.ci95)
+
+
+def default_measure(record: ExperimentRecord) -> str:
+    """What a comparison takes if it is not told. For episodes, any choice can rank backwards."""
+    if record.is_episodic:
+        raise bad_option(
+            f"under `{record.objectives[0]}`, name the measure to compare: policy_value is exact "
+            "and needs --evaluate, and regret_per_episode and gap_regret each suit some tasks"
+        )
+    return "regret"
 
 
 def difference(curves: Curves, group: Group, first: str, second: str, measure: str) -> Difference:

@@ -60,7 +60,7 @@ def plot(
     if kind == "sweep" and not curves.record.swept:
         raise bad_option("this experiment has no sweep to plot")
     if kind == "regret_per_episode" and kind not in curves.record.columns:
-        raise bad_option("regret per episode needs `discounted` or `total`, and episodes that end")
+        raise bad_option("regret per episode needs the objective `discounted` or `total`")
     if kind == "policy_value":
         curves.require_policies()
     chosen = [curves.algorithm_index(name) for name in algorithms or curves.record.names]

@@ -47,14 +47,14 @@ _CAPTIONS = {
 }
 _EPISODIC_CAPTIONS = _CAPTIONS | {
     "regret": "Regret, the optimal value minus the return, summed over the episodes so far",
-    "regret_per_episode": "The optimal value minus the mean return of the episodes so far",
+    "regret_per_episode": "Regret, divided by the episodes so far",
     "gain": "The reward so far divided by t",
     "policy_value": "The exact value of each learner's greedy policy",
 }
 _COLUMNS_EXPLAINED = {
     "95%": "95% is half of the Student-t interval of the mean {measure}.",
     "median": "The median and the worst run's {measure} are shown since the runs are uneven.",
-    "regret/episode": "Regret/episode is the optimal value minus an episode's mean return.",
+    "regret/episode": "Regret/episode is the regret divided by the episodes begun.",
     "gap regret": "Gap regret adds up the optimal Bellman gaps of the actions taken.",
     "policy value": "Policy value is the exact value of the greedy policy at the last step.",
     "seconds, all runs": "Seconds are the wall time of all of an algorithm's runs.",

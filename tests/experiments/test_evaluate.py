@@ -147,22 +147,42 @@ def test_the_totals_on_office_are_those_of_the_authors_code():
         assert figures["empirical_gain"] * 1e5 == pytest.approx(totals[name], rel=0.1)
 
 
+POLE = """
+world Pole {
+  var x: 0..6 = 3
+  actions left, right
+  on left { x' = max(x - 1, 0) }
+  on right { x' = min(x + 1, 6) }
+  label fell = x' == 0 or x' == 6
+}
+machine Balance {
+  states up; final down
+  up -> down on fell reward -1
+  up -> up on not fell reward 1
+}
+"""
+
+
 @pytest.mark.parametrize(
-    ("spec", "objective", "better", "worse"),
+    ("spec", "objective", "limit", "better", "worse"),
     [
-        ("office", "discounted 0.9", "crm", "q"),
-        ("office_both", "discounted 0.9", "crm", "random"),
-        ("office_both", "total", "hrm", "q"),
-        ("riverswim", "discounted 0.9", "crm", "random"),
+        ("office", "discounted 0.9", None, "crm", "q"),
+        ("office_both", "discounted 0.9", None, "crm", "random"),
+        ("office_both", "total", None, "hrm", "q"),
+        ("riverswim", "discounted 0.9", None, "crm", "random"),
+        ("riverswim", "discounted 0.9", 10**6, "l1", "random"),
+        (api.loads(POLE), "discounted 0.9", None, "l1", "random"),
+        (api.loads(POLE), "discounted 0.9", 200, "l1", "random"),
     ],
 )
-def test_a_comparison_prefers_the_learner_whose_policies_are_better(spec, objective, better, worse):
-    options = {"objective": objective, "steps": 50_000, "runs": 3, "evaluate": True}
-    results = api.learn(spec, [better, worse], **options)
+def test_the_leading_figure_prefers_the_better_policies(spec, objective, limit, better, worse):
+    options = {"objective": objective, "episode_limit": limit, "steps": 50_000, "runs": 3}
+    results = api.learn(spec, [better, worse], **options, evaluate=True)
     table = results.to_table()
     values = [table["policy_value"][table["algorithm"] == name].mean() for name in (better, worse)]
     assert values[0] > values[1]
-    assert results.compare(better, worse).mean < 0
+    first, second = (line.get_ydata()[-1] for line in results.plot().axes[0].lines)
+    assert first < second
 
 
 CHAIN = """
@@ -210,7 +230,7 @@ def test_episodes_that_are_cut_count_too(algorithm):
     ("spec", "limit", "measure", "name"),
     [
         ("office", None, "regret_per_episode", "regret/episode"),
-        ("riverswim", 50, "regret_per_episode", "regret/episode"),
+        ("riverswim", 20, "regret_per_episode", "regret/episode"),
         ("riverswim", None, "gap_regret", "gap regret"),
     ],
 )
@@ -218,9 +238,11 @@ def test_one_measure_leads_tables_and_plots(spec, limit, measure, name, tmp_path
     monkeypatch.setattr("rmlang.viz.plot_files.PLOT_FORMATS", ("svg",))
     options = {"objective": "discounted 0.9", "steps": 2000, "runs": 3, "episode_limit": limit}
     results = api.learn(spec, ["q", "crm"], **options, output=tmp_path)
-    assert api.Results.load(tmp_path).compare("crm", "q") == results.compare("crm", "q", measure)
+    loaded = api.Results.load(tmp_path)
+    assert loaded.compare("crm", "q", measure) == results.compare("crm", "q", measure)
     assert " ".join(repr(results).splitlines()[2].split()).startswith(f"algorithm {name} 95%")
-    assert name in rmlang("table", tmp_path, "--compare", "crm", "q").stdout
+    assert name in rmlang("table", tmp_path, "--compare", "crm", "q", "--measure", measure).stdout
+    assert "can favour a worse learner" in rmlang("table", tmp_path).stderr
     assert {path.stem for path in tmp_path.glob("*.svg")} == {measure, "gain"}
     assert results.plot().axes[0].get_ylabel() == name
 
@@ -231,10 +253,15 @@ def test_one_measure_leads_tables_and_plots(spec, limit, measure, name, tmp_path
     assert axes.lines[0].get_ydata().tolist() == pytest.approx(finals)
 
 
-def test_a_run_that_never_restarts_has_no_regret_per_episode():
-    results = api.learn("riverswim", "q", objective="discounted 0.9", steps=10, runs=1)
-    with pytest.raises(api.RmlangError, match="episodes that end"):
-        results.plot("regret_per_episode")
+def test_a_comparison_over_episodes_guesses_no_measure():
+    results = api.learn("office", ["q", "crm"], objective="total", steps=10, runs=1)
+    with pytest.raises(api.RmlangError, match="name the measure"):
+        results.compare("q", "crm")
+
+
+def test_average_reward_has_no_regret_per_episode():
+    with pytest.raises(api.RmlangError, match="`discounted` or `total`"):
+        api.learn("office", "q", steps=10, runs=1).plot("regret_per_episode")
 
 
 def test_evaluation_is_warmed_up_before_a_python_learner_runs(monkeypatch):
