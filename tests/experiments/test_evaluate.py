@@ -253,6 +253,13 @@ def test_one_measure_leads_tables_and_plots(spec, limit, measure, name, tmp_path
     assert axes.lines[0].get_ydata().tolist() == pytest.approx(finals)
 
 
+def test_a_sum_over_episodes_favours_the_learner_that_finishes_few():
+    results = api.learn("office", ["q", "crm"], objective="discounted 0.9", steps=20_000, runs=3)
+    assert results.compare("crm", "q", "regret").mean > 0
+    assert results.compare("crm", "q", "regret_per_episode").mean < 0
+    assert results.compare("crm", "q", "gap_regret").mean < 0
+
+
 def test_a_comparison_over_episodes_guesses_no_measure():
     results = api.learn("office", ["q", "crm"], objective="total", steps=10, runs=1)
     with pytest.raises(api.RmlangError, match="name the measure"):
