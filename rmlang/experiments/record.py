@@ -6,7 +6,7 @@ from rmlang.diagnostics import counted
 from rmlang.experiments.options import Options
 from rmlang.experiments.text import assignments_text, param_text
 
-_MANY_EPISODES = 50
+_MANY_EPISODES = 50  # With so many in a run, their mean regret is more than the first failures.
 MODEL = "model"  # Tables give this name to the column that tells several models apart.
 
 
@@ -103,7 +103,7 @@ class ExperimentRecord(NamedTuple):
     @property
     def columns(self) -> list[str]:
         """The curves, in the order of their table."""
-        per_episode = ["regret_per_episode"] * (self.settings[0].optimal_episodes is not None)
+        per_episode = ["regret_per_episode"] * self.is_episodic
         usual = ["reward", "regret", *per_episode, "gap_regret", "empirical_gain", "episodes"]
         return usual + ["policy_value"] * self.options.evaluate
 

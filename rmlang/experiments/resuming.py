@@ -89,8 +89,6 @@ def _differences(held: ExperimentRecord, wanted: ExperimentRecord) -> Iterator[s
         yield f"the params are {_params(held)} there and {_params(wanted)} here"
     elif (old := ", ".join(held.objectives)) != (new := ", ".join(wanted.objectives)):
         yield f"the objective is {old} there and {new} here"
-    elif held.options == wanted.options and held.columns != wanted.columns:
-        yield "it keeps other curves"
 
 
 def _without_additions(wanted: ExperimentRecord, held: ExperimentRecord) -> ExperimentRecord:
