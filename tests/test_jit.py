@@ -64,10 +64,8 @@ def test_another_copy_of_the_code_says_that_it_compiles(start, tmp_path):
     shutil.copytree(tmp_path / "code", tmp_path / "copy")
     environment = os.environ | {"RMLANG_CACHE": str(tmp_path / "cache"), "NUMBA_BOUNDSCHECK": "0"}
     command = [sys.executable, tmp_path / "copy/main.py"]
-    assert (
-        "Compiling"
-        in subprocess.run(command, env=environment, capture_output=True, text=True).stderr
-    )
+    finished = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert "Compiling" in finished.stderr
 
 
 def test_first_runs_at_once_leave_a_sound_cache(start):

@@ -48,7 +48,7 @@ class Solution(NamedTuple):
 
     @property
     def has_bias(self) -> bool:
-        """Whether the bias could be certified. The gains and the policy are exact either way."""
+        """Whether the bias could be certified. Either way, the policy attains exact gains."""
         return not np.isnan(self.bias[0])
 
 

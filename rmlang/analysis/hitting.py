@@ -14,7 +14,7 @@ _LONGEST = 1e150  # bounds square them
 
 @certifying("a hitting time")
 def times_to(mdp: Mdp, target: int) -> Floats:
-    """The least expected time to the target from each state, all of which must reach it.
+    """The least expected time to the target from each state. All must be able to reach it.
 
     Let the target pay 1 and lead to a random state. The optimal bias h and gain g then satisfy
     h(s) = max E[h(s')] - g elsewhere, so (h(target) - h(s)) / g is the time sought. Unlike the

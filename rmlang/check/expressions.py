@@ -85,7 +85,7 @@ def fixed(node: Node, scope: Scope, wanted: Wanted, place: str) -> Number:
 def iterations(each: Node, scope: Scope, statements: int = 1) -> Iterator[Scope]:
     """A scope for each turn of `for NAME in VALUES [if CONDITION]`."""
     name, node, *condition = each.children
-    turns, values = lists.counted(value_of(node, scope), node, scope)
+    turns, values = lists.length_and_items(value_of(node, scope), node, scope)
     repeats = _certain_repeats(node, scope)
     scope.expand(turns * statements, each, repeats)
     for value in values:

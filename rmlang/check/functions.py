@@ -11,7 +11,7 @@ import numpy as np
 from rmlang.arrays import Int64s
 from rmlang.check.dependencies import constant
 from rmlang.check.enums import convert
-from rmlang.check.lists import Operand, counted, items, place_in_enum
+from rmlang.check.lists import Operand, items, length_and_items, place_in_enum
 from rmlang.check.moves import landing
 from rmlang.check.scope import Scope
 from rmlang.check.values import (
@@ -25,7 +25,7 @@ from rmlang.check.values import (
     number_type,
     single,
 )
-from rmlang.diagnostics import did_you_mean, error, spell_names
+from rmlang.diagnostics import counted, did_you_mean, error, spell_names
 from rmlang.ir.expressions import DIRECTION, Constant, Enum, Expression, Operator, Type
 from rmlang.ir.state_names import indices_of
 from rmlang.syntax.tree import Node
@@ -87,7 +87,7 @@ def _clamp(call: Call) -> Expression:
 
 
 def _length(call: Call) -> Expression:
-    return Constant(counted(*call.arguments[0], call.scope)[0], "int", call.node.span)
+    return Constant(length_and_items(*call.arguments[0], call.scope)[0], "int", call.node.span)
 
 
 def _turn(call: Call) -> Expression:
@@ -193,6 +193,5 @@ def require_arguments(call: Node, parameters: str, given: int) -> None:
     if not most - parameters.count("[") <= given <= most:
         has_comma = re.search(r"\d,\d", call.span.text)
         hint = "a decimal number takes a point: `0.7`" if has_comma else None
-        count = f"{given} argument{'s' * (given != 1)}"
-        message = f"`{call.name.text}({parameters})` cannot take {count}"
+        message = f"`{call.name.text}({parameters})` cannot take {counted(given, 'argument')}"
         raise error("arguments", message, call.span, hint=hint)

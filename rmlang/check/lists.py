@@ -28,7 +28,7 @@ def integers(value: Range, node: Node, scope: Scope) -> range:
     return range(low, high + 1)
 
 
-def counted(value: Value, node: Node, scope: Scope) -> tuple[int, Iterable[Value]]:
+def length_and_items(value: Value, node: Node, scope: Scope) -> tuple[int, Iterable[Value]]:
     """The length of a list or a range, and its items, which a range makes only as they are read."""
     if isinstance(value, Items):
         return len(value.values), value.values
@@ -41,7 +41,7 @@ def counted(value: Value, node: Node, scope: Scope) -> tuple[int, Iterable[Value
 def items(value: Value, node: Node, scope: Scope) -> Sequence[Value]:
     if isinstance(value, Items):
         return value.values
-    length, listed = counted(value, node, scope)
+    length, listed = length_and_items(value, node, scope)
     scope.expand(length, node)
     return list(listed)
 

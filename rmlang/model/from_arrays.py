@@ -7,7 +7,7 @@ import numpy as np
 
 from rmlang.arrays import Bools, Floats, Int64s
 from rmlang.diagnostics import Diagnostic, error
-from rmlang.ir.probabilities import ROUNDING, SUM_TOLERANCE, sum_message
+from rmlang.ir.probabilities import ROUNDING, SUM_TOLERANCE, negative_message, sum_message
 from rmlang.ir.world import Variable
 from rmlang.model.faults import Fault, Steps, report
 from rmlang.model.given_labels import GivenLabels, as_array, world_with_labels
@@ -71,7 +71,7 @@ def _faults(row: Int64s, mass: Floats, row_count: int) -> list[Fault]:
     def bad_entry(at: int) -> Diagnostic:
         value = mass[is_bad & (row == at)][0]
         if np.isfinite(value):
-            return Diagnostic("negative-probability", f"the probability {value:.12g} is negative")
+            return Diagnostic("negative-probability", negative_message(value))
         return Diagnostic("not-a-number", f"a probability is {value}")
 
     def wrong_sum(at: int) -> Diagnostic:

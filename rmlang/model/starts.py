@@ -147,7 +147,7 @@ def _union(ranges: Ranges) -> Ranges:
 
 
 def _satisfying(world: World, valuations: Int64s) -> Int64s:
-    """The valuations that are off the walls and pass the whole condition. None is an error."""
+    """The valuations that are off the walls and pass the whole condition. Raises if none does."""
     starts = valuations[off_walls(world.grid, valuations)] if world.grid else valuations
     only_walls = len(valuations) > 0 and not len(starts)
     if world.start is not None and len(starts):

@@ -4,7 +4,7 @@ import numpy as np
 
 from rmlang.analysis.gain import certifying
 from rmlang.analysis.graphs import approach
-from rmlang.diagnostics import did_you_mean, error, spell_list
+from rmlang.diagnostics import did_you_mean, error, spell_names
 from rmlang.ir.state_names import covers
 from rmlang.model.task import Task
 from rmlang.objectives.episodes import (
@@ -25,7 +25,7 @@ def best_chance(task: Task, final: str) -> float:
     finals = task.machine.finals
     meant = [number for number, name in enumerate(finals) if covers(str(final), name)]
     if not meant:
-        known = spell_list([f"`{name}`" for name in finals]) or "none"
+        known = spell_names(finals) or "none"
         message = f"`{final}` is no final state of `{task.machine.name}`, which has {known}"
         raise error("unknown-state", message, hint=did_you_mean(str(final), finals))
     mdp = episodic_mdp(task.product)

@@ -63,7 +63,7 @@ def as_optimum(product: Product, order: Int64s, best: Best) -> Optimum:
 
 
 def best_sums(mdp: Mdp, depths: Int32s | None = None, cancelling: bool = False) -> Best:
-    """The optimal sums. Every state must reach the end, and no cycle may pay on average.
+    """The optimal sums. Every state must be able to end, and no cycle may pay on average.
 
     `depths` are those of `sweep_order`, if the states are in that order.
     `cancelling` says that the rewards of some cycle cancel. Rounding then makes ties look like

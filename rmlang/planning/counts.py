@@ -103,7 +103,7 @@ def changed_slots(counts: Counts) -> Indices:
 
 @inlined
 def mark_all_changed(counts: Counts) -> None:
-    """Marks every row and slot as changed, for sets and models that move with time alone."""
+    """Marks every row and slot as changed, for sets and models that move without new samples."""
     for index in range(len(counts.rows)):
         counts.rows[index].changed, counts.changed_rows[index] = True, index
     for index in range(len(counts.slots)):
