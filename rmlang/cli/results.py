@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from rmlang.experiments.curves import Curves
 
 _EPISODIC_NOTE = (
-    "note: over episodes, each kind of regret can favour a worse learner on some tasks; "
-    "the exact value of a learner's policy (--evaluate) cannot"
+    "note: regret adds up over episodes, so it favours a learner that finishes few.\n"
+    "Each kind of regret can favour a worse learner; the policy's value (--evaluate) cannot."
 )
 
 folder_argument = click.argument(
@@ -63,5 +63,5 @@ def show_results(curves: "Curves", form: str) -> None:
             table = results_table(curves)
         click.echo(f"{headline(curves)}\n")
         show_table(table)
-        if curves.record.is_episodic and not curves.last:
+        if curves.record.is_episodic:
             click.echo(f"\n{_EPISODIC_NOTE}", err=True)

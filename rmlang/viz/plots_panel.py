@@ -105,6 +105,7 @@ def _series(sample: Sample, plot: PlotContent) -> _Series:
 def _y_label(record: ExperimentRecord, kind: str) -> str:
     return {
         "gain": "reward per step so far" if record.is_episodic else "empirical gain",
+        "regret_per_episode": "regret/episode so far",
         "policy_value": f"{'value' if record.is_episodic else 'gain'} of the greedy policy",
         "sweep": f"final {measure_name(record.main_measure)}",
     }.get(kind, measure_name(kind))

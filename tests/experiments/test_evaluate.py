@@ -82,7 +82,9 @@ def test_a_policy_that_loses_for_ever_is_shown_as_such():
 
 def test_the_commands_draw_values_and_policies(tmp_path):
     arguments = "--algo", "q", "--algo", "random", "--steps", "500", "--runs", "2", "--evaluate"
-    assert "policy value" in rmlang("learn", "cliffwalking", *arguments, "-o", tmp_path).stdout
+    learnt = rmlang("learn", "cliffwalking", *arguments, "-o", tmp_path)
+    assert "policy value" in learnt.stdout
+    assert "regret adds up over episodes" in learnt.stderr
     assert "policy_value.svg" in rmlang("plot", tmp_path, "--format", "svg").stderr
     policy = "plot", tmp_path, "--kind", "policy", "--format", "svg"
     assert rmlang(*policy, "--algo", "random", "--run", "1").exit_code == 0
@@ -244,7 +246,8 @@ def test_one_measure_leads_tables_and_plots(spec, limit, measure, name, tmp_path
     assert name in rmlang("table", tmp_path, "--compare", "crm", "q", "--measure", measure).stdout
     assert "can favour a worse learner" in rmlang("table", tmp_path).stderr
     assert {path.stem for path in tmp_path.glob("*.svg")} == {measure, "gain"}
-    assert results.plot().axes[0].get_ylabel() == name
+    is_mean = measure == "regret_per_episode"
+    assert results.plot().axes[0].get_ylabel() == name + " so far" * is_mean
 
     swept = api.learn(spec, "q", **options, sweep={"q.epsilon": [0.1, 0.5]})
     (axes,) = swept.plot("sweep").axes
