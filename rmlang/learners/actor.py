@@ -1,8 +1,8 @@
 """Following a plan in the true environment, until an episode of the learner ends.
 
-This is the only code that holds both the environment and a learner that plans. It passes the
-learner its samples and the environment its actions. Beyond those, the learner is told only which
-states can be reached. They are called the *given* states.
+This module passes the learner its samples and the environment its actions. A learner's loop holds
+the actor too, but must not read the environment in it. The learner is also told which states can be
+reached. They are called the *given* states.
 """
 
 from typing import NamedTuple
@@ -47,8 +47,8 @@ _STEPS_AT_ONCE = 10_000_000
 
 class Actor(NamedTuple):
     run: Run
-    # The walk's first budget is `NO_ACTION`. Then come the visits left to each row in this episode,
-    # and the samples left to each mean reward.
+    # `walk.budgets[NO_ACTION]` is always 0, which stops the walk in a state with no action yet.
+    # After it come the visits left to each row in this episode, and the samples left to each slot.
     walk: Walk
     status: Records  # one record
     visited: Indices

@@ -23,7 +23,7 @@ Measures = dict[str, np.ndarray[Any, Any]]
 
 
 class Conditions(NamedTuple):
-    """What all algorithms of an experiment's setting meet alike."""
+    """The task and the options that all algorithms share in one setting of an experiment."""
 
     task: Task
     objective: Objective
@@ -33,7 +33,7 @@ class Conditions(NamedTuple):
     unknown_rewards: bool = False
     episode_limit: int | None = None
     evaluate: bool = False
-    model: int = 0  # Each of an experiment's models meets luck of its own.
+    model: int = 0  # The model's index goes into the seed, so that models get independent runs.
 
     @property
     def discount(self) -> float | None:
@@ -101,7 +101,7 @@ class Runner(ABC):
 class Algorithm(ABC):
     """A learner with its options.
 
-    Subclasses are frozen attrs classes. Their options are the fields that describe a range.
+    Subclasses are frozen attrs classes. A field annotated by `number` or `switch` is an option.
     """
 
     @abstractmethod

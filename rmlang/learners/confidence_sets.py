@@ -10,7 +10,7 @@ from typing import Any, ClassVar, TypeAlias
 
 from attrs import fields, frozen
 
-from rmlang.jit import inlined
+from rmlang.jit import inlined, signed
 from rmlang.learners.compiling.sets import argument_count
 from rmlang.learners.confidence import bernstein_bounds, kl_radius, l1_radius
 from rmlang.planning.backups import INTERVALS, KL_BALL, L1_BALL, Backup
@@ -18,7 +18,8 @@ from rmlang.records import Record, Records
 
 Radius: TypeAlias = Callable[..., float]  # (n, outcomes, delta)
 Bounds: TypeAlias = Callable[..., tuple[float, float]]  # (count, n, outcomes, delta)
-# Makes a row's set from (row, cells, outcomes, delta, t, scale). Says whether that is a set.
+# Makes a row's set from (row, cells, outcomes, delta, t, scale).
+# It returns False if the radius or the bounds are invalid, or allow no distribution.
 BoundRow: TypeAlias = Callable[[Record, Records, int, float, int, float], bool]
 ROUNDING = 1e-9
 
@@ -105,7 +106,7 @@ class Intervals(ConfidenceSet):
         def bound_row(
             row: Record, cells: Records, outcomes: int, delta: float, t: int, scale: float
         ) -> bool:
-            n, seen = row.samples, int(row.seen + 0)
+            n, seen = row.samples, signed(row.seen)
             size = radius(*(n, outcomes, delta, t)[:of_radius])
             total = unseen_mass(*(n, seen, delta, t)[:of_unseen_mass])
             row.radius = min(scale * size, 4.0) if scale else 0.0

@@ -1,7 +1,8 @@
 """Optimism about the rows and rewards that lag, which `psrl` and `imed` share.
 
-A row is left behind when it looks worse than another, and that may have been bad luck. So its
-estimate gets the benefit of a doubt, which grows with its lag. docs/our-learners.md has the method.
+A row that looks worse than another is played less, though that may have been bad luck. Its *lag* is
+log(N/n), where n is its count and N is that of a row that is played more. The optimism about a row
+grows with its lag. docs/our-learners.md has the method.
 """
 
 import math
@@ -27,7 +28,7 @@ from rmlang.records import Record, Records
 RENEWAL = 1 / 4
 
 Optimism: TypeAlias = Annotated[
-    float, number("Multiplies the doubt about a row that lags", "[0, inf)")
+    float, number("Multiplies the optimism about a row that is seldom played", "[0, inf)")
 ]
 
 

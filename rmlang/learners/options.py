@@ -42,7 +42,7 @@ Shared: TypeAlias = Annotated[
     bool, switch("Count on (o, a), for all machine states at once, and not on the product")
 ]
 Growth: TypeAlias = Annotated[
-    float, number("Plan again when a count has grown by this share of itself", "(0, 1000]")
+    float, number("Plan again when a count has grown by this fraction of itself", "(0, 1000]")
 ]
 
 

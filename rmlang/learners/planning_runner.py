@@ -74,10 +74,9 @@ class PlanningRunner(Runner):
         self.values = agents.first_values(coarseness, has_one_gain=communicates and keeps_support)
         self.blocks = empty_blocks(self.environment, agents.strides)
         self.status = np.zeros(1, STATUS)
-        restarts_itself = (
-            is_episodic or conditions.episode_limit or len(self.environment.starts) > 1
-        )
-        self.status["sure_start"] = RESTARTING if restarts_itself else self.environment.starts[0]
+        # The walk must stop at a final step if episodes are scored or cut, or the start is drawn.
+        must_stop = is_episodic or conditions.episode_limit or len(self.environment.starts) > 1
+        self.status["sure_start"] = RESTARTING if must_stop else self.environment.starts[0]
         self.status["shared"] = shared
         self.status["has_reward_budgets"] = conditions.unknown_rewards
         self.status["deadline"], self.status["component"] = NEVER, 0 if communicates else -1

@@ -87,7 +87,7 @@ class Problem:
         return own
 
     def potentials(self) -> Floats:
-        """Φ of each machine state, for shaping. Only `__init__` may ask for it."""
+        """Φ of each machine state, for shaping. A compiled class calls this in `__init__`."""
         if self.unknown_rewards:
             raise bad_option("shaping needs the machine's rewards, and they are unknown")
         return self._potentials().copy()

@@ -18,7 +18,7 @@ Rate: TypeAlias = Annotated[float, number("The step size", "(0, 1]")]
 Epsilon: TypeAlias = Annotated[float, number("The chance of a random choice", "[0, 1]")]
 Initial: TypeAlias = Annotated[
     float | None,
-    number("The first values; by default 2, or twice a higher reward", optional=True),
+    number("The initial Q-values; by default 2·max(1, the highest reward)", optional=True),
 ]
 Discount: TypeAlias = Annotated[
     float | None, number("Learn with this discount, whatever the objective", "[0, 1]", True)
@@ -107,7 +107,7 @@ class QLearning:
 
 @compiled
 class CRM(QLearning):
-    """Q-learning that learns from each step as if in every other machine state too."""
+    """Q-learning that also replays each step in the other machine states that it could be in."""
 
     def __init__(self, problem: Problem, rng: np.random.Generator, **options: Any) -> None:
         super().__init__(problem, rng, **options)
@@ -123,7 +123,7 @@ class CRM(QLearning):
         for state in range(problem.machine_states):
             if state == step.machine_state:
                 self.update(state, step, step.machine_outcome, step.reward)
-            # A state that cannot be reached might have another gain.
+            # Under average reward, an unreachable state is skipped, as its gain may differ.
             elif self.may_follow[self.last_label_set, state] and (
                 problem.reachable[state, step.observation] or not self.is_average
             ):

@@ -72,7 +72,7 @@ def ucrl_rm(
                 set_reward(agent.values, index, upper)
             allow_reward_samples(actor, agent, index, growth * slot.samples)
 
-        plan(engine, agent, actor)  # π_k = EVI(C, 1/√t_k)
+        plan(engine, agent, actor)  # π_k = EVI(C, ε), with ε ≤ (range of rewards)/√t_k
         engine.play_greedily(actor, agent, rng)
     return -1, rounded_time
 

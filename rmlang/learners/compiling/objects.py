@@ -29,7 +29,7 @@ inspect_typed_code(check_operations)
 
 
 class CompiledClass:
-    """One version of a class. Unless it `allocates`, its methods count no references."""
+    """One version of a class. Unless it `allocates`, it runs without numba's reference counting."""
 
     def __init__(self, cls: type, name: str, allocates: bool) -> None:
         self._cls, self._name, self._allocates = cls, name, allocates
@@ -37,7 +37,8 @@ class CompiledClass:
         kinds = FunctionType, staticmethod, classmethod, property
         self._methods = {key: each for key, each in members.items() if isinstance(each, kinds)}
         self._constants = members.keys() - self._methods.keys()
-        self._store, self._release = Kernel(_store, True, [cls]), Kernel(_release, True, [cls])
+        self._store = Kernel(_copy_attributes, True, [cls])
+        self._release = Kernel(_free_attributes, True, [cls])
 
         class Type(ObjectType):
             # These attributes begin as integers, and are later given fractions.
@@ -152,9 +153,9 @@ def _object_type(name: str, fields: tuple[tuple[str, Any], ...]) -> ObjectType:
     return _classes[name].type(name, fields)
 
 
-def _store(instance: Object, *values: Any) -> None:
+def _copy_attributes(instance: Object, *values: Any) -> None:
     store(instance, values)
 
 
-def _release(instance: Object) -> None:
+def _free_attributes(instance: Object) -> None:
     release(instance)
