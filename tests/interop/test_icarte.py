@@ -1,7 +1,6 @@
 import random
 import re
 from itertools import combinations
-from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
@@ -13,10 +12,7 @@ from rmlang.files import find_spec
 from rmlang.interop.icarte import import_task
 from rmlang.interop.icarte_dialects import DIALECTS
 from rmlang.verify.stepping import Stepper
-
-PUBLIC = Path(__file__).parents[3] / "shared" / "public"
-PUBLIC_TASKS = [path for path in sorted(PUBLIC.rglob("*.txt")) if "map" not in path.name]
-needs_public = pytest.mark.skipif(not PUBLIC_TASKS, reason="the public task files are absent")
+from tests.interop.public_files import PUBLIC, needs_public
 
 # Each gives a list of (formula, centre, spread).
 REWARDS = {
@@ -227,7 +223,9 @@ def test_other_files_are_refused(text, cause):
 @needs_public
 @pytest.mark.parametrize("dialect", ["icarte", "li", "advisorl"])
 def test_public_task_files_keep_their_behaviour(dialect):
-    for path in PUBLIC_TASKS:
+    tasks = [path for path in sorted(PUBLIC.rglob("*.txt")) if "map" not in path.name]
+    assert tasks
+    for path in tasks:
         assert_same_behaviour(path.read_text(), dialect)
 
 

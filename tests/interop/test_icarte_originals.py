@@ -10,12 +10,11 @@ from click.testing import CliRunner
 import rmlang
 from rmlang.cli import main
 from rmlang.interop.icarte_dialects import DIALECTS
+from tests.interop.public_files import PUBLIC, needs_public
 from tests.interop.test_icarte import (
-    PUBLIC,
     Interpreter,
     imported,
     matches,
-    needs_public,
     random_task,
 )
 

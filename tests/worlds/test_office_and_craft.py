@@ -1,13 +1,9 @@
 """OfficeWorld and Craft against their descriptions and their published figures."""
 
-from pathlib import Path
-
 import pytest
 
 import rmlang
-
-PUBLIC = Path(__file__).parents[2].parent / "shared" / "public" / "icarte"
-needs_public = pytest.mark.skipif(not PUBLIC.is_dir(), reason="the published files are absent")
+from tests.interop.public_files import PUBLIC, needs_public
 
 OFFICE_TASKS = [
     ("office", 1, 15, 201),
@@ -67,7 +63,7 @@ def test_office_tasks(name, _number, steps, states):
 @pytest.mark.filterwarnings("ignore:.*no edge for some label sets")
 @pytest.mark.parametrize(("_name", "number", "steps", "states"), OFFICE_TASKS)
 def test_published_office_tasks_pair_with_the_shipped_world(_name, number, steps, states):
-    machine = rmlang.Machine.from_task_file(PUBLIC / "office" / f"t{number}.txt")
+    machine = rmlang.Machine.from_task_file(PUBLIC / "icarte/office" / f"t{number}.txt")
     model = rmlang.Model(rmlang.load("office").world, machine)
     assert model.gain == pytest.approx(1 / steps, rel=1e-9)
     assert len(model._task.product.states) == states
@@ -95,12 +91,14 @@ def test_the_gem_takes_as_many_steps_as_a_search_finds():
 def test_published_craft_tasks_on_their_own_map():
     labels = "; ".join(f'label {letter} = cell\' == "{letter}"' for letter in "abcdefgh")
     world = rmlang.loads(f"""world Craft {{
-        grid file "{(PUBLIC / "craft" / "map_0.txt").as_posix()}" walls "X"
+        grid file "{(PUBLIC / "icarte/craft" / "map_0.txt").as_posix()}" walls "X"
         actions up, right, down, left;  start cell == "A";  on any {{ move(action) }};  {labels}
     }}""").world
 
     def task(number, world=world):
-        return rmlang.Model(world, rmlang.Machine.from_task_file(PUBLIC / f"craft/t{number}.txt"))
+        return rmlang.Model(
+            world, rmlang.Machine.from_task_file(PUBLIC / f"icarte/craft/t{number}.txt")
+        )
 
     assert [1 / task(n).gain for n in range(1, 6)] == pytest.approx([42, 40, 29, 30, 31])
     assert len(task(10)._task.product.states) == 10_614
