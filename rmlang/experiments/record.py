@@ -6,7 +6,7 @@ from rmlang.diagnostics import counted
 from rmlang.experiments.options import Options
 from rmlang.experiments.text import assignments_text, param_text
 
-_MANY_EPISODES = 50  # With so many in a run, their mean regret is more than the first failures.
+_MANY_EPISODES = 50  # From so many in an optimal run, tables lead with the regret per episode.
 MODEL = "model"  # Tables give this name to the column that tells several models apart.
 
 
